@@ -17,7 +17,7 @@ from regsift._search.options import make_scope, make_stepwise
 from regsift._search.subsets import likelihood as glm_subsets
 from regsift._stats.tails import log_chi2_tail
 from regsift.errors import ModelError, OptionError
-from tests.support import correlated
+from tests.support import correlated, run_r
 
 families = pytest.mark.parametrize("family", ["binomial", "poisson"])
 
@@ -102,9 +102,9 @@ def test_a_batch_is_the_same_as_its_problems_one_by_one(family):
     for member, change in zip(
         np.vstack([procedure.select(b) for b in batches]), changes, strict=True
     ):
-        alone = rs.stepwise(
-            data | change, "y ~ a*b + c + d + g", family=family, frequencies="f", offset="c/5"
-        )
+        # A batch shares one dispersion, where a problem alone would measure its own.
+        options = {"family": family, "frequencies": "f", "offset": "c/5", "robust": "none"}
+        alone = rs.stepwise(data | change, "y ~ a*b + c + d + g", **options)
         assert alone.chosen == tuple(np.flatnonzero(member))
 
 
@@ -255,3 +255,43 @@ def test_best_subsets_states_its_limits():
     hurried = glm_subsets.best_models(problems_of(sample), scope, time_limit=0)
     assert not hurried.proved
     assert np.all(hurried.bounds[:3] <= found.values + 1e-9)
+
+
+def overdispersed(seed, n, p):
+    x, random = correlated(seed, n, p, rho=0.0)[0], np.random.default_rng([seed, 1])
+    y = random.poisson(np.exp(2 + 0.4 * x[:, 0]) * random.gamma(2, 0.5, n))
+    return {**{f"x{j}": column for j, column in enumerate(x.T)}, "y": y}
+
+
+def test_overdispersed_counts_are_searched_by_quasi_likelihood(tmp_path):
+    data = overdispersed(3, 150, 8)
+    np.savetxt(path := tmp_path / "d.txt", np.array([*data.values()]).T)
+    r = run_r(f"""
+        d <- setNames(read.table("{path}"), c(paste0("x", 0:7), "y"))
+        full <- glm(y ~ ., poisson, d); quasi <- update(full, family = quasipoisson)
+        phi <- summary(quasi)$dispersion
+        kept <- function(k) paste0("x", 0:7) %in% names(coef(step(full, k = k, trace = 0)))
+        show("aic", kept(2)); show("qaic", kept(2 * phi)); show("qbic", kept(log(150) * phi))
+        show("p", max(drop1(quasi, test = "Chisq")[-1, 4]))""")
+
+    def kept(function=rs.stepwise, **options):
+        selected = function(data, "y", family="poisson", **options).selected
+        return [f"x{j}" in selected for j in range(8)]
+
+    assert r["aic"].sum() > r["qaic"].sum()
+    assert kept(criterion="aic", direction="backward") == r["qaic"].tolist()
+    assert kept(rs.best_subsets) == r["qbic"].tolist()
+    assert kept(preset="r") == r["aic"].tolist()
+    assert kept(criterion="aic", direction="backward", robust="none") == r["aic"].tolist()
+    backward = rs.stepwise(data, "y", family="poisson", direction="backward")
+    assert backward.steps["p"][0] == approx(r["p"][0], rel=1e-4)
+    best = rs.best_subsets(data, "y", family="poisson")
+    assert best.models["chosen"][int(best.models["bic"].arg_min())]
+    assert "QBIC" in best.method
+
+
+@pytest.mark.parametrize(("n", "p", "p_enter"), [(200, 20, 0.15), (60, 80, 0.01)])
+def test_overdispersion_does_not_let_noise_in(n, p, p_enter):
+    each = (overdispersed(seed, n, p) for seed in range(10))
+    sizes = [len(rs.stepwise(d, "y", family="poisson", p_enter=p_enter).selected) for d in each]
+    assert np.mean(sizes) - 1 < 2.5 * p_enter * (p - 1)

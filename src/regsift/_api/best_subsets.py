@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 from regsift._api.inputs import ModelOptions, sample_of, takes_model_options
 from regsift._options import one_of, require_between, require_whole
+from regsift._search.dispersion import search_dispersion
 from regsift._search.options import make_scope
 from regsift._search.subsets.procedure import BestSubset
 from regsift._selection.best_subsets import SubsetSelection
@@ -65,4 +67,5 @@ def best_subsets(
         each_size = criterion is None or len(scope) <= _EVERY_SIZE
     procedure = BestSubset(scope, criterion or "bic", time_limit)
     procedure.check(sample)
+    procedure = replace(procedure, dispersion=search_dispersion(sample, scope))
     return SubsetSelection(sample, procedure, nbest, level, each_size=each_size)

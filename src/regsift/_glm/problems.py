@@ -29,6 +29,7 @@ class GlmProblems:
         n: Each problem's number of cases.
         precision: The weight of one case of each row.
         firth: Whether coefficients that are to predict get Firth's penalty. A search has none.
+        dispersion: What a search divides each drop in deviance by.
     """
 
     family: Family
@@ -41,6 +42,7 @@ class GlmProblems:
     offset: Floats | None = None
     is_reweighted: bool = False
     firth: bool = False
+    dispersion: float = 1.0
 
     def __len__(self) -> int:
         return len(self.n)

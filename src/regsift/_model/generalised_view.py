@@ -193,7 +193,7 @@ def _overdispersion(fit: GeneralisedFit) -> Finding | None:
     if fit.robust:
         meaning = (
             f"So the errors are robust ones ({fit.robust}), and tests and prediction intervals "
-            "allow for it. A search, and AIC, do not, and favour too many terms."
+            "allow for it."
         )
         if fit.estimator is UNASKED:
             remedy += f"{option('robust', 'none')} gives the {whose}'s own errors."

@@ -127,12 +127,14 @@ class GlmScorer:
         return found._replace(drop=drop)
 
     def test(self, drop: Floats, df: Any, loss: Any, df_resid: Any) -> tuple[Floats, Floats]:
-        return np.abs(drop), log_chi2_tail(np.abs(drop), np.abs(df))
+        chi2 = np.abs(drop) / self.problems.dispersion
+        return chi2, log_chi2_tail(chi2, np.abs(df))
 
     def score(self, criterion: criteria.Criterion, loss: Floats, rank: Any) -> Floats:
         n = self.n[(slice(None), *[None] * (loss.ndim - 1))]
         size = rank + self.problems.family.has_shape
-        return loss + np.minimum(criteria.penalty(criterion, size, n), 1e300)
+        penalty = self.problems.dispersion * criteria.penalty(criterion, size, n)
+        return loss + np.minimum(penalty, 1e300)
 
 
 class ScoreWaldScorer(GlmScorer):

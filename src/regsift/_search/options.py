@@ -10,6 +10,7 @@ import numpy as np
 
 from regsift._model.comparable import require_comparable
 from regsift._sample.sample import Sample
+from regsift._search.dispersion import search_dispersion
 from regsift._search.scope import Scope, with_parents
 from regsift._search.stepwise import Direction, Stepwise
 from regsift._stats.criteria import Criterion
@@ -98,4 +99,5 @@ def make_stepwise(
     )
     procedure = replace(procedure, by_score_and_wald=vendor is _PROC_LOGISTIC and criterion == "p")
     procedure.check(sample)
-    return procedure
+    # A preset does as its vendor does, which is to take the family's own variance.
+    return procedure if preset else replace(procedure, dispersion=search_dispersion(sample, scope))

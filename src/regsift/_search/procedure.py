@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from regsift._arrays import Bools
@@ -13,7 +13,8 @@ from regsift._model.goodness import full_model_variance
 from regsift._sample.sample import Sample
 from regsift._search.batches import Batch, FittedModels, fit_models
 from regsift._search.scope import Scope, with_parents
-from regsift._wording import count, listing, option
+from regsift._stats.criteria import LABELS
+from regsift._wording import count, listing, number, option
 from regsift.errors import ModelError, OptionError
 
 TOO_LONG = "It would take too long at this size."
@@ -24,6 +25,8 @@ class Procedure(ABC):
     """A frozen value that maps any problem on the same columns to a model."""
 
     scope: Scope
+    dispersion: float = field(default=1.0, kw_only=True)
+    """Of overdispersed counts or shares. Every drop in deviance is divided by it."""
 
     weighs_terms_together: ClassVar[bool] = True
     """Whether a term is judged beside the others chosen, so that one can stand in for another."""
@@ -53,7 +56,24 @@ class Procedure(ABC):
 
     def _always_in(self, names: Sequence[str]) -> str:
         kept = self.scope.keep
-        return f" Always in: {listing(names[term] for term in kept)}." if kept else ""
+        always = f" Always in: {listing(names[term] for term in kept)}." if kept else ""
+        return self.dispersion_note + always
+
+    @property
+    def dispersion_note(self) -> str:
+        """A sentence to follow another, if deviances are scaled."""
+        text = f" For overdispersion, deviances were divided by {number(self.dispersion, 3)}."
+        return text * (self.dispersion > 1)
+
+    def label(self, criterion: str) -> str:
+        """As in "AIC", or "QAIC" if deviances are scaled."""
+        return "Q" * (self.dispersion > 1) + LABELS[criterion]
+
+    def scaled(self, problems: Batch) -> Batch:
+        """The same problems, with this dispersion in their tests and criteria."""
+        if self.dispersion == 1 or problems.dispersion is None:
+            return problems
+        return replace(problems, dispersion=problems.dispersion * self.dispersion)
 
     @property
     def reasons(self) -> tuple[str | None, str | None]:

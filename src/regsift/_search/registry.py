@@ -14,11 +14,11 @@ from regsift._search.stepwise import Stepwise
 from regsift._search.subsets.procedure import BestSubset
 
 PROCEDURES: dict[str, Callable[[Stepwise], Procedure]] = {
-    "screening": lambda rule: Screening(rule.scope),
+    "screening": lambda rule: Screening(rule.scope, dispersion=rule.dispersion),
     "forward": lambda rule: replace(rule, direction="forward"),
     "backward": lambda rule: replace(rule, direction="backward", start=(*range(len(rule.scope)),)),
     "stepwise": lambda rule: rule,
-    "best_subsets": lambda rule: BestSubset(rule.scope, most_work=2e8),
+    "best_subsets": lambda rule: BestSubset(rule.scope, most_work=2e8, dispersion=rule.dispersion),
 }
 """Each is made from the plain stepwise rule, which has the scope and any thresholds."""
 
@@ -26,5 +26,6 @@ PROCEDURES: dict[str, Callable[[Stepwise], Procedure]] = {
 def plain_rule(procedure: Procedure) -> Stepwise:
     """Stepwise in both directions, with this procedure's scope and any thresholds."""
     scope = procedure.scope
-    rule = procedure if isinstance(procedure, Stepwise) else Stepwise(scope)
+    default = Stepwise(scope, dispersion=procedure.dispersion)
+    rule = procedure if isinstance(procedure, Stepwise) else default
     return replace(rule, lookahead=False, start=scope.keep, direction="both")

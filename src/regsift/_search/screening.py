@@ -37,7 +37,7 @@ class Screening(Procedure):
 
     def select(self, problems: Batch) -> Bools:
         def screen(piece: Batch) -> Bools:
-            scorer = scorer_for(piece, self.scope.starts)
+            scorer = scorer_for(self.scaled(piece), self.scope.starts)
             enter_all(scorer, self.scope.keep)
             drop, df = with_df(*scorer.moves())
             tested = self.scope.legal(scorer.member)[:, 0] & (df > 0)

@@ -20,7 +20,7 @@ from regsift._search.best_moves import best_moves
 from regsift._search.likelihood_scorer import ScoreWaldScorer
 from regsift._search.procedure import Procedure, require_criterion, require_residual_df
 from regsift._search.scorer import Scorer, enter_all
-from regsift._stats.criteria import LABELS, Criterion
+from regsift._stats.criteria import Criterion
 from regsift._wording import count, listing, option
 from regsift.errors import ModelError, OptionError
 
@@ -73,7 +73,7 @@ class Stepwise(Procedure):
     def phrase(self) -> str:
         enter, remove = f"p < {self.p_enter:g} to enter", f"p > {self.p_remove:g} to remove"
         rules = {"forward": enter, "backward": remove, "both": f"{enter}, {remove}"}
-        rule = rules[self.direction] if self.criterion == "p" else LABELS[self.criterion]
+        rule = rules[self.direction] if self.criterion == "p" else self.label(self.criterion)
         pairs = ", testing pairs of terms jointly, with a Bonferroni correction, where it stalled"
         return f"{self.title.lower()} selection ({rule}){pairs * self.lookahead}"
 
@@ -84,7 +84,7 @@ class Stepwise(Procedure):
             moves = {"forward": enters, "backward": leaves, "both": f"{enters} and {leaves}"}
             rule = f"a term {moves[direction]}"
         else:
-            rule = f"each step makes the move that most improves {LABELS[self.criterion]}"
+            rule = f"each step makes the move that most improves {self.label(self.criterion)}"
         text = f"{self.title} selection from {count(len(scope), 'candidate term')}: {rule}."
         if self.by_score_and_wald:
             text += " Entries are judged by score tests, and removals by Wald tests."
@@ -149,7 +149,7 @@ class Stepwise(Procedure):
 
     def scorer(self, problems: Batch) -> Scorer:
         """A scorer for these problems, holding the first model."""
-        sides = np.isfinite(self._bar)
+        problems, sides = self.scaled(problems), np.isfinite(self._bar)
         if self.by_score_and_wald and isinstance(problems, GlmProblems):
             scorer: Scorer = ScoreWaldScorer(problems, self.scope.starts)
         else:

@@ -16,11 +16,10 @@ from regsift._report.document import Block, Column, Figure, Finding, Table, stac
 from regsift._report.marks import Grid, Line, Mark, Panel, Points
 from regsift._result import table
 from regsift._sample.sample import Sample
-from regsift._search.stepwise import Stepwise
+from regsift._search.registry import plain_rule
 from regsift._search.subsets.procedure import BestSubset
 from regsift._selection.losses import loss_of
 from regsift._selection.selection import Selection
-from regsift._stats.criteria import LABELS
 from regsift._wording import listing, number, option
 
 # Predicted R² takes a pass over the rows for each model, so it is given up to this much work.
@@ -44,11 +43,11 @@ class SubsetSelection(Selection):
         *,
         each_size: bool = True,
     ) -> None:
-        self._losses = loss_of(sample)
+        self._losses = loss_of(sample, procedure)
         found = procedure.search(self._losses.problems, nbest, each_size=each_size)
         self._found, self._each_size = found, each_size
         self.proved, self.is_final = found.proved, found.choice_is_proved
-        self.criterion = procedure.criterion
+        self.criterion, self._label = procedure.criterion, procedure.label(procedure.criterion)
         super().__init__(
             sample, procedure, np.flatnonzero(found.members[found.choice]).tolist(), level
         )
@@ -128,7 +127,7 @@ class SubsetSelection(Selection):
     def _time_findings(self) -> list[Finding]:
         if self.proved:
             return []
-        found, label = self._found, LABELS[self.criterion]
+        found, label = self._found, self._label
         remedy = f"Raise {option('time_limit')}, or set {option('max_size')} to search fewer sizes."
         stopped = f"The search stopped at its time limit of {self.procedure.time_limit:g} s"
         if self.is_final:
@@ -150,12 +149,14 @@ class SubsetSelection(Selection):
         scope, found, summary = self.procedure.scope, self._found, self.sample.summary
         if summary.is_saturated and scope.max_terms is None:
             return []
-        member = Stepwise(scope, start=scope.keep).select(self._losses.problems)[0]
-        terms = np.flatnonzero(member).tolist()
+        rule = plain_rule(self.procedure)
+        scorer = rule.scorer(self._losses.problems)
+        terms = np.flatnonzero(rule.run(scorer)).tolist()
         if tuple(terms) == self.chosen or not self.fit.dispersion:
             return []
-        rival, label = fit_terms(self.sample, terms), LABELS[self.criterion]
-        theirs, ours = (getattr(fit, self.criterion) for fit in (rival, self.fit))
+        loss = np.append(scorer.loss, found.loss[found.choice])
+        both = self._losses.goodness_of(loss, np.append(scorer.rank, found.rank[found.choice]))
+        (theirs, ours), r2 = getattr(both, self.criterion), both.r2[0]
         changes = [
             f"{verb} {listing(self.term_names(sorted(differing)))}"
             for verb, differing in [
@@ -164,11 +165,11 @@ class SubsetSelection(Selection):
             ]
             if differing
         ]
-        meaning = f"Its {label} is {number(theirs, 5)}, against {number(ours, 5)}."
+        meaning = f"Its {self._label} is {number(theirs, 5)}, against {number(ours, 5)}."
         peers = found.members.sum(axis=1) == len(terms)
         best = self._losses.goodness_of(found.loss[peers], found.rank[peers]).r2.max(initial=0)
-        if best > rival.r2 + 5e-4:
-            meaning += f" Its R² is {rival.r2:.3f}, where the best of that size has {best:.3f}."
+        if best > r2 + 5e-4:
+            meaning += f" Its R² is {r2:.3f}, where the best of that size has {best:.3f}."
         seen = f"Stepwise, by its default rule, ends on another model: it {listing(changes)}."
         return [Finding("note", seen, meaning)]
 
@@ -177,7 +178,7 @@ class SubsetSelection(Selection):
         caption = "The dot marks the chosen model."
         return [
             self._marked(models),
-            Figure("criterion", f"{LABELS[self.criterion]} by size", self._by_size, caption),
+            Figure("criterion", f"{self._label} by size", self._by_size, caption),
             Figure("terms", "The terms in each model", self._grid),
         ]
 
@@ -203,7 +204,7 @@ class SubsetSelection(Selection):
         first, chosen = np.unique(size, return_index=True)[1], np.array(models["chosen"])
         marks: list[Mark] = [Points(size, value, "muted"), Line(size[first], value[first])]
         marks.append(Points(size[chosen], value[chosen], "alert"))
-        return [Panel(marks, "Terms", LABELS[self.criterion], x_scale="integer")]
+        return [Panel(marks, "Terms", self._label, x_scale="integer")]
 
     def _grid(self) -> list[Panel]:
         members = self._found.members[self._listed][:_MOST_PLOTTED]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from regsift._arrays import Floats, Ints
 from regsift._linalg.problems import Problems
-from regsift._model.goodness import Goodness
+from regsift._model.goodness import Figures, Goodness
 from regsift._model.likelihood import Deviances, Likelihood
 from regsift._report.document import Column
 from regsift._sample.sample import Sample
 from regsift._search.batches import glm_problems_of
+from regsift._search.procedure import Procedure
 from regsift._search.scorer import Entries
+from regsift._stats.criteria import penalty
 
 
 class SquaredLoss:
@@ -42,6 +46,20 @@ class SquaredLoss:
         ]
 
 
+class QuasiDeviances(Deviances):
+    """The criteria are those that a search compares when it allows for overdispersion."""
+
+    def __init__(self, likelihood: Likelihood, loss: Any, rank: Any, procedure: Procedure) -> None:
+        super().__init__(likelihood, loss, rank)
+        self._dispersion = procedure.dispersion
+        quasi = {key: (procedure.label(key), style) for key, (_, style) in Figures.labels.items()}
+        self.labels = {**self.labels, **quasi}
+
+    def _information(self, criterion: str) -> Any:
+        size = penalty(criterion, self.rank, self.likelihood.sample.n)
+        return size - 2 * self.log_likelihood / self._dispersion
+
+
 class DevianceLoss:
     """A loss is a deviance. Even where it is zero, the test of its drop is finite."""
 
@@ -49,11 +67,13 @@ class DevianceLoss:
     name = "penalised deviance"
     exact = -np.inf
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, procedure: Procedure) -> None:
         self._sample, self.problems = sample, glm_problems_of(sample)
-        self._likelihood = Likelihood(sample)
+        self._likelihood, self._procedure = Likelihood(sample), procedure
 
     def goodness_of(self, loss: Floats, rank: Floats | Ints) -> Deviances:
+        if self._procedure.dispersion > 1:
+            return QuasiDeviances(self._likelihood, loss, rank, self._procedure)
         return Deviances(self._likelihood, loss, rank)
 
     @np.errstate(over="ignore")
@@ -66,5 +86,5 @@ class DevianceLoss:
         return [Column("estimate", "Coefficient", slope), ratio, *tests]
 
 
-def loss_of(sample: Sample) -> SquaredLoss | DevianceLoss:
-    return SquaredLoss(sample) if sample.family.is_linear else DevianceLoss(sample)
+def loss_of(sample: Sample, procedure: Procedure) -> SquaredLoss | DevianceLoss:
+    return SquaredLoss(sample) if sample.family.is_linear else DevianceLoss(sample, procedure)

@@ -23,7 +23,7 @@ class Trace:
 
     def __init__(self, sample: Sample, procedure: Stepwise) -> None:
         self.sample, self.procedure = sample, procedure
-        self.losses = loss_of(sample)
+        self.losses = loss_of(sample, procedure)
         self.problems = self.losses.problems
         self._scorer = procedure.scorer(self.problems)
         self._steps = [Step(np.empty((1, 0), dtype=np.intp), self._scorer.loss, self._scorer.rank)]

@@ -69,6 +69,7 @@ def _search(study: Study) -> str:
     )
     if scope.max_terms is not None:
         limits += f" It could have at most {count(scope.max_terms, 'term')}."
+    limits += procedure.dispersion_note
     chosen = count(len(study.selected), "was", "were")
     return f"Of {count(len(scope), 'candidate term')}, {chosen} chosen by {how}.{limits}"
 

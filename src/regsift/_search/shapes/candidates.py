@@ -165,6 +165,7 @@ class _Offering:
             start=rule.start,
             criterion=rule.criterion,
             lookahead=rule.lookahead or self._needs_pairs,
+            dispersion=rule.dispersion,
             straight=rule,
             pieces=pieces,
             products=products,

@@ -115,6 +115,8 @@ class ShapeSearch(Stepwise):
     def lines(self, problems: Problems, moves: list[int] | None = None) -> Bools:
         """What the straight rule chooses, beside any shapes that are kept."""
         terms, rule = self._first_stage
+        # Curves may explain overdispersion away, so `_by_likelihood` measures it as it goes.
+        rule = replace(rule, dispersion=1.0)
         if rule.scope.starts[-1] < problems.width:
             is_used = np.isin(np.arange(len(self.scope)), terms)
             problems = problems.restricted(np.flatnonzero(is_used.repeat(self._widths)))

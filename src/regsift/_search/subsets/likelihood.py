@@ -250,7 +250,8 @@ class _Search:
         if self._criterion is None:
             return np.zeros(rank.shape)
         size = rank + self._problems.family.has_shape
-        return np.minimum(criteria.penalty(self._criterion, size, n), 1e300)
+        penalty = self._problems.dispersion * criteria.penalty(self._criterion, size, n)
+        return np.minimum(penalty, 1e300)
 
     def _fitted(
         self, problem: Ints, members: Bools, start: Floats | None = None

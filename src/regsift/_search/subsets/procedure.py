@@ -75,18 +75,18 @@ class BestSubset(Procedure):
 
     @property
     def phrase(self) -> str:
-        return f"a best-subsets search for the best {criteria.LABELS[self.criterion]}"
+        return f"a best-subsets search for the best {self.label(self.criterion)}"
 
     def describe(self, names: Sequence[str]) -> str:
         text = f"Best subsets of {count(len(self.scope), 'candidate term')}"
         if self.scope.max_terms is not None:
             text += f", of at most {count(self.scope.max_terms, 'term')}"
-        text += f": the model with the best {criteria.LABELS[self.criterion]}."
+        text += f": the model with the best {self.label(self.criterion)}."
         return text + self._always_in(names)
 
     @property
     def reasons(self) -> tuple[str, str]:
-        label = criteria.LABELS[self.criterion]
+        label = self.label(self.criterion)
         return "the exact search finds a better combination", f"{label} asks more of a term"
 
     def cost(self, summary: Summary, size: int) -> float:
@@ -102,7 +102,11 @@ class BestSubset(Procedure):
     def stand_in(self) -> Procedure:
         looks_ahead = self.scope.starts[-1] <= _MOST_PAIRED
         return Stepwise(
-            self.scope, criterion=self.criterion, start=self.scope.keep, lookahead=looks_ahead
+            self.scope,
+            criterion=self.criterion,
+            start=self.scope.keep,
+            lookahead=looks_ahead,
+            dispersion=self.dispersion,
         )
 
     def check(self, sample: Sample) -> None:
@@ -112,6 +116,7 @@ class BestSubset(Procedure):
             raise ModelError(TOO_LONG)
 
     def select(self, problems: Batch) -> Bools:
+        problems = self.scaled(problems)
         if isinstance(problems, GlmProblems):
             return likelihood.best_for_each(problems, self.scope, self.criterion, self.time_limit)
         form, options = self._setting(problems)
@@ -136,6 +141,7 @@ class BestSubset(Procedure):
 
         If the sizes run out of time, a last third of it goes to the criterion's choice alone.
         """
+        problems = self.scaled(problems)
         if isinstance(problems, GlmProblems):
             given = self.scope, nbest, self.criterion, self.time_limit
             best = likelihood.best_models(problems, *given, each_size=each_size)
