@@ -20,6 +20,8 @@ from regsift.errors import OptionError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Plot
 
+    from regsift._report.glossary import Glossary
+
 FORMAT_VERSION = 1
 """The version of the JSON that `to_dict` gives and `load` reads."""
 
@@ -134,18 +136,21 @@ class Result(ABC):
         )
         return [] if sample is None else [sample]
 
-    def _readable(
-        self, labels: bool | Mapping[str, str] = True, controls: Collection[str] | None = None
-    ) -> Document:
-        """The document for someone who is not at a prompt: see `Reader`."""
+    def _glossary(self, labels: bool | Mapping[str, str]) -> Glossary:
         from regsift._formula.readable import glossary_of
-        from regsift._report.reader import Reader
 
         samples = self._samples()
         known = {name: text for s in samples if labels for name, text in s.variable_labels.items()}
         known |= labels if isinstance(labels, Mapping) else {}
-        glossary = glossary_of((sample.design for sample in samples), known)
-        return Reader(glossary, controls).document(self.document())
+        return glossary_of((sample.design for sample in samples), known)
+
+    def _readable(
+        self, labels: bool | Mapping[str, str] = True, controls: Collection[str] | None = None
+    ) -> Document:
+        """The document for someone who is not at a prompt: see `Reader`."""
+        from regsift._report.reader import Reader
+
+        return Reader(self._glossary(labels), controls).document(self.document())
 
     def _document_for(
         self, extension: str, labels: bool | Mapping[str, str] = True, *, brief: bool = False
@@ -160,10 +165,9 @@ class Result(ABC):
             case "txt":
                 return self.document()
             case "xlsx":
-                from regsift._report.glossary import Glossary
                 from regsift._report.reader import Reader
 
-                return Reader(Glossary({}, {})).document(self.document())
+                return Reader(self._glossary(False).as_written()).document(self.document())
         return self._readable(labels)
 
     def _csv(self, name: str | None = None) -> Table:

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Collection, Iterable, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+
+BARE_WORDS = (
+    "none", "HC0", "HC1", "HC2", "HC3", "CR1", "CR2", "HAC", "gaussian", "binomial", "poisson",
+    "negative_binomial", "aic", "aicc", "bic", "holm", "pearson", "spearman", "sampled", "stepwise",
+    "forward", "backward", "reliabilities", "variances", "sds",
+)  # fmt: skip
+"""Any other text is quoted after a flag, or it could be taken for the sentence's next word."""
 
 
 class Setting(NamedTuple):
@@ -19,48 +26,34 @@ class Setting(NamedTuple):
 
     def in_python(self) -> str:
         name, value = self
-        return f"{name}=" if value is ... else f"{name}={value!r}".replace("'", '"')
+        return f"{name}=" if value is ... else f"{name}={_literal(value)}"
+
+    def as_flag(self) -> str:
+        flag, value = self.name.replace("_", "-"), self.value
+        if value is ... or value is True:
+            return f"--{flag}"
+        if value is False:
+            return f"--no-{flag}"
+        values = value if isinstance(value, list | tuple) else [value]
+        words = [v if isinstance(v, str) and v in BARE_WORDS else _literal(v) for v in values]
+        return " ".join(f"--{flag} {word}" for word in words)
 
 
-_MOST_REMEMBERED = 2000
-_spelt: dict[str, Setting] = {}
-"""What `option` has lately written, so that a plain string can be put in other words later."""
+def _literal(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, str):
+        return '"{}"'.format(value.replace("\\", "\\\\").replace('"', '\\"'))
+    return str(value)
 
 
 def option(name: str, value: object = ...) -> str:
     """Spell an option as the caller would type it: `p_enter=0.1`, or `--p-enter 0.1` in a shell.
 
-    Use it as a singular noun. A document has a phrase in its place: see `_report/remedies.py`.
+    Use it as a singular noun. `_report/spelling.py` reads it back, to put a phrase in its place.
     """
     setting = Setting(name, value)
-    text = _as_flag(name, value) if on_command_line.get() else setting.in_python()
-    _spelt.pop(text, None)
-    _spelt[text] = setting
-    if len(_spelt) > _MOST_REMEMBERED:
-        _spelt.pop(next(iter(_spelt)), None)
-    return text
-
-
-def settings_in(text: str) -> list[tuple[int, int, Setting]]:
-    """Each option that `option` wrote into this text, with where it starts and ends."""
-    if "=" not in text and "--" not in text:
-        return []
-    known = {spelling: found for spelling, found in _spelt.copy().items() if spelling in text}
-    known.pop("", None)
-    either = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    places = re.finditer(rf"(?<![^\s(])(?:{either})(?=[.,;:)]*(?:\s|$))", text) if known else ()
-    return [(place.start(), place.end(), known[place[0]]) for place in places]
-
-
-def _as_flag(name: str, value: object) -> str:
-    flag = name.replace("_", "-")
-    if value is ... or value is True:
-        return f"--{flag}"
-    if value is False:
-        return f"--no-{flag}"
-    values = value if isinstance(value, list | tuple) else [value]
-    words = [w if w.replace(".", "").isalnum() else f'"{w}"' for w in map(str, values)]
-    return " ".join(f"--{flag} {word}" for word in words)
+    return setting.as_flag() if on_command_line.get() else setting.in_python()
 
 
 def listing(items: Iterable[object], *, most: int = 8, last: str = "and") -> str:

@@ -1,5 +1,6 @@
 """Documents speak the reader's language, and programs keep the real names."""
 
+import inspect
 import re
 from functools import cache
 
@@ -10,14 +11,16 @@ import pyreadstat
 import pytest
 
 import regsift as rs
+from regsift._api.inputs import ModelOptions
 from regsift._cli.main import main
 from regsift._report import cells
 from regsift._report.document import Column, Document, Finding, Table, Text
 from regsift._report.glossary import Glossary
 from regsift._report.reader import Reader
 from regsift._report.remedies import in_words, without_advice
+from regsift._report.spelling import UNQUOTED, settings_in
 from regsift._report.terminal import to_text
-from regsift._wording import on_command_line, option
+from regsift._wording import Setting, on_command_line, option
 
 LABELS = {"pay": "Hourly pay", "tenure": "Years in the job", "sector": "Sector of work"}
 MODEL = "pay ~ tenure * sector + I(tenure^2) + hrs"
@@ -140,7 +143,57 @@ def test_a_remedy_is_worded_for_each_reader_and_is_also_data(in_shell):
     assert '(in Python, robust="none")' in on_page
     assert "groups" not in on_page
     assert without_advice(note) == "Read the sheet 'A', not B. It has 3 rows."
-    assert in_words("The level overtime=3 or time=3.") == "The level overtime=3 or time=3."
+
+
+@pytest.mark.parametrize("in_shell", [False, True])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        Setting("groups"),
+        Setting("groups", "or"),
+        Setting("groups", "7"),
+        Setting("groups", "O'Brien's \"n=5\" (a\\b) --time"),
+        Setting("family", "negative_binomial"),
+        Setting("criterion", "aicc"),
+        Setting("experiment", False),
+        Setting("p_enter", 1e-05),
+        Setting("max_vif", np.float64(7.5)),
+        Setting("at", -2.5),
+        Setting("omit_rows", [18, "Ben Nevis", 7]),
+        Setting("keep", ["a, b", "log(c)"]),
+    ],
+)
+def test_an_option_is_read_back_from_its_spelling_alone(setting, in_shell):
+    spelt = setting.as_flag() if in_shell else setting.in_python()
+    for after in ("", ".", ", or not.", " or not."):
+        assert settings_in(f"Give {spelt}{after}") == [(5, 5 + len(spelt), setting)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The level overtime=3, time=3 or smoker=True.",
+        "Control (n=12) and arm[big n=12] differ.",
+        "Write ns(x, n=4, b=1), or `a n=4 b`, for 'a --firth b'.",
+    ],
+)
+def test_what_only_looks_like_an_option_stays(text):
+    assert in_words(text) == text
+
+
+@pytest.mark.parametrize("extension", ["html", "xlsx"])
+def test_a_name_that_spells_an_option_stays(extension):
+    chosen = rs.stepwise(staff().rename(columns={"sector": "arm n=12"}), "pay")
+    assert "arm n=12" in chosen.verdict.seen
+    assert chosen.verdict.seen in to_text(chosen._document_for(extension), width=500)
+
+
+def test_every_option_that_takes_a_number_or_true_is_known():
+    functions = filter(inspect.isfunction, (getattr(rs, name) for name in rs.__all__))
+    kinds = [pair for f in (*functions, ModelOptions) for pair in f.__annotations__.items()]
+    assert {name for name, kind in kinds if re.search(r"\b(int|float|bool)\b", str(kind))} <= (
+        UNQUOTED | {"return"}
+    )
 
 
 @pytest.mark.parametrize(

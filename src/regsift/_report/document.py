@@ -13,7 +13,7 @@ import numpy as np
 
 from regsift._arrays import Floats, Ints
 from regsift._report.marks import Panel
-from regsift._wording import settings_in
+from regsift._report.spelling import settings_in
 
 Style = Literal["text", "integer", "number", "statistic", "fraction", "percent", "p", "flag"]
 """How cells read. A statistic (t, F, VIF) gets two decimals, and a fraction (r, R²) three.

@@ -62,6 +62,15 @@ class Glossary:
         self._met: set[str] = set()
 
     @cached_property
+    def theirs(self) -> list[str]:
+        """Every name and level."""
+        return [*self.names, *self._all_levels]
+
+    def as_written(self) -> Glossary:
+        """One that takes each name as it takes a level: for the user's text, to be left alone."""
+        return Glossary({}, {}, [self.theirs])
+
+    @cached_property
     def _by_first_token(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name in sorted(self.names, key=len, reverse=True):

@@ -48,17 +48,20 @@ class Reader(NamedTuple):
             ]
             blocks.append(Table("The variables' names in the data", columns))
         if self.controls is None:
-            notes = [remedies.without_advice(note) for note in notes]
+            notes = [remedies.without_advice(note, self.glossary.theirs) for note in notes]
         else:
-            notes = [remedies.in_words(note, self.controls) for note in notes]
+            notes = [self._in_words(note) for note in notes]
         return Document(title, document.subtitle, blocks, notes)
 
+    def _in_words(self, text: str) -> str:
+        return remedies.in_words(text, self.controls, self.glossary.theirs)
+
     def _text(self, text: str) -> str:
-        return self.glossary.text(remedies.in_words(text, self.controls))
+        return self.glossary.text(self._in_words(text))
 
     def _remedy(self, remedy: str) -> str:
         """At a page the terms may be typed into a formula, so they keep their real names."""
-        remedy = remedies.in_words(remedy, self.controls)
+        remedy = self._in_words(remedy)
         return self.glossary.text(remedy, has_formulas=True) if self.controls is None else remedy
 
     def _blocks(self, blocks: Sequence[Block]) -> list[Block]:

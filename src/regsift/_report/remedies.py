@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from regsift._wording import Setting, listing, settings_in
+from regsift._report.spelling import settings_in
+from regsift._wording import Setting, listing
 
 # The option alone or switched on, and with a value. Each is a singular noun phrase.
 _PHRASES = {
@@ -93,9 +94,12 @@ def _bare(words: str) -> str:
     return re.sub("^(the|an?) ", "", words)
 
 
-def in_words(text: str, controls: Collection[str] | None = None) -> str:
-    """The text for a document; or for a page with these `controls`, and Python for the rest."""
-    for start, end, setting in reversed(settings_in(text)):
+def in_words(text: str, controls: Collection[str] | None = None, names: Iterable[str] = ()) -> str:
+    """The text for a document; or for a page with these `controls`, and Python for the rest.
+
+    The user's `names` stay as they are, even one such as "Placebo n=12".
+    """
+    for start, end, setting in reversed(settings_in(text, names)):
         words = phrase(setting)
         before = text[:start]
         if re.search(r"\b(the|an?|another) $", before, re.IGNORECASE):
@@ -116,9 +120,9 @@ def analyses_in(text: str) -> dict[str, str]:
     return {name: _ANALYSES[name] for _, name in _RUN.findall(text)}
 
 
-def without_advice(note: str) -> str:
+def without_advice(note: str, names: Collection[str] = ()) -> str:
     """A note on how a file was read, less the sentences on how else it could be."""
-    while (found := settings_in(note)) and (start := note.rfind(". ", 0, found[-1][0])) >= 0:
+    while (found := settings_in(note, names)) and (start := note.rfind(". ", 0, found[-1][0])) >= 0:
         end = note.find(". ", found[-1][1])
         note = note[: start + 1] + (note[end + 1 :] if end >= 0 else "")
-    return in_words(note)
+    return in_words(note, names=names)

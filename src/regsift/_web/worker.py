@@ -15,8 +15,8 @@ from multiprocessing.connection import Connection
 
 from regsift._progress import Advance, watched_by
 from regsift._report.remedies import in_words
+from regsift._report.spelling import settings_in
 from regsift._web.protocol import Job, Message
-from regsift._wording import settings_in
 from regsift.errors import RegsiftError
 
 UNEXPECTED = (
