@@ -254,7 +254,7 @@ def test_predictions_and_saved_models(family, tmp_path):
     fit.save(tmp_path / "model.json")
     assert rs.load(tmp_path / "model.json").predict(new).equals(ours)
     whole = Prediction(fit.predictor, new).confirmation
-    assert whole.finding(0.95, 1).severity == "good"
+    assert whole.finding(0.95).severity == "good"
     halves = [{name: values[at::2] for name, values in new.items()} for at in (0, 1)]
     first, second = (Prediction(fit.predictor, half).confirmation for half in halves)
     assert first.merged(second).to_dict() == approx(whole.to_dict())

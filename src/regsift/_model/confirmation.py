@@ -21,7 +21,8 @@ _REMEDY = "See what differs about the new rows, or refit with them included."
 class Confirmation(NamedTuple):
     """Sums over new rows whose response is known. They merge, so batches can be scored apart.
 
-    `baseline` is the squared error of predicting the mean of the original data for every row.
+    `baseline` is the squared error of predicting the mean of the original data for every row, and
+    `variance` the squared error that the model expects of itself.
     """
 
     n: int
@@ -29,6 +30,7 @@ class Confirmation(NamedTuple):
     error: float
     squared_error: float
     baseline: float
+    variance: float
 
     def merged(self, other: Confirmation) -> Confirmation:
         return Confirmation._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
@@ -56,12 +58,13 @@ class Confirmation(NamedTuple):
             ]
         )
 
-    def finding(self, level: float, sigma: float) -> Finding:
+    def finding(self, level: float) -> Finding:
         """Whether so many misses are more than the intervals' level allows."""
         seen = (
             f"{self.inside:,} of {count(self.n, 'new row')} fell within their "
             f"{100 * level:g}% prediction intervals."
         )
+        sigma = math.sqrt(self.variance / self.n)
         error = f"The typical error was {number(self.rmse, 3)}; {number(sigma, 3)} was expected."
         if _too_many_misses(self.inside, self.n, level):
             return Finding("problem", f"The model is not confirmed: {seen}", error, _REMEDY)
@@ -148,7 +151,7 @@ class GeneralisedConfirmation(NamedTuple):
             ]
         )
 
-    def finding(self, level: float, sigma: float = 1.0) -> Finding:
+    def finding(self, level: float) -> Finding:
         """Whether the total, the fit or the intervals are materially worse than chance allows."""
         total = (
             f"a total of {self.observed:,.0f}" if self._is_count else count(self.observed, "event")

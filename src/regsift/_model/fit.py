@@ -21,7 +21,7 @@ from regsift._model.coding import coded_table, is_worth_coding, with_coded
 from regsift._model.contrasts import Hypothesis, equations_for
 from regsift._model.goodness import Figures
 from regsift._model.new_rows import predictions_from
-from regsift._model.predictor import Predictor, farthest_if_normal, spread_of
+from regsift._model.predictor import Predictor, farthest_if_normal, spread_after_search, spread_of
 from regsift._model.ranges import ranges_of
 from regsift._report.document import Column, Facts, Table
 from regsift._result import Result, table
@@ -30,14 +30,20 @@ from regsift._wording import count
 from regsift.errors import ModelError
 
 
+class Allowance(NamedTuple):
+    """For the search that chose a fit's terms: see `_selection/allowance.py`."""
+
+    stretch: Callable[[Fit], Floats]
+    variance: Callable[[Fit], float]
+
+
 class FitOptions(NamedTuple):
     """How inference on the coefficients is done and shown."""
 
     level: float = 0.95
     adjust: coefficient_table.Adjustment | None = None
     after_selection: bool = False
-    case_variance: Callable[[], float] | None = None
-    """Gives the variance of a new case, where the dispersion would understate it."""
+    allowance: Allowance | None = None
 
 
 class Fit(Result, Figures):
@@ -327,19 +333,32 @@ class Fit(Result, Figures):
         """All that prediction needs, and nothing else."""
         if not self.sample.has_means:
             raise ModelError("To predict from correlations, give their means and SDs too.")
-        covariance = self.estimated.covariance
         return Predictor.of(
             self.sample,
             self.chosen,
             self.solution,
             self.dependencies,
-            spread=spread_of(covariance, self.solution.whitener, self.case_dispersion),
+            spread=self._spread,
             region=self._region,
             farthest=self.farthest,
-            dispersion=(self.options.case_variance or (lambda: self.case_dispersion))(),
-            df=covariance.df,
+            dispersion=self.case_dispersion,
+            df=self.estimated.covariance.df,
             mean=self._baseline,
         )
+
+    @cached_property
+    def stretch(self) -> Floats:
+        """Effects and predictions have their directions multiplied by this, after a search."""
+        assert self.options.allowance is not None
+        return self.options.allowance.stretch(self)
+
+    @property
+    def _spread(self) -> Floats:
+        given = self.estimated.covariance, self.solution.whitener, self.case_dispersion
+        if (allowance := self.options.allowance) is None:
+            return spread_of(*given)
+        added = allowance.variance(self) * self.n
+        return spread_after_search(*given, self.stretch, added, self.summary.weight)
 
     @property
     def case_dispersion(self) -> float:

@@ -178,7 +178,8 @@ class Prediction(Result):
             return GeneralisedConfirmation.of(self.predictor, linear, actual, int(inside), trials)
         error, about_mean = actual - value[known], actual - self.predictor.mean
         sums = float(error.sum()), float(error @ error), float(about_mean @ about_mean)
-        return Confirmation(len(error), int(inside), *sums)
+        variance = float(np.sum(se[known] ** 2 + self.predictor.dispersion))
+        return Confirmation(len(error), int(inside), *sums, variance)
 
     def _field(self, name: str) -> Any:
         if name == "confirmation" and self.confirmation:
@@ -231,7 +232,7 @@ class Prediction(Result):
                 )
             )
         if self.confirmation:
-            found.append(self.confirmation.finding(self.level, self.predictor.dispersion**0.5))
+            found.append(self.confirmation.finding(self.level))
         return found
 
     def confirmation_blocks(self) -> list[Block]:

@@ -77,7 +77,7 @@ class Scoring(Result):
             remedy = "Treat these as extrapolations. The column 'outside' marks them."
             found.append(Finding("caution", seen, remedy=remedy))
         if self.confirmation:
-            found.append(self.confirmation.finding(self.level, self.predictor.dispersion**0.5))
+            found.append(self.confirmation.finding(self.level))
         return found
 
     def document(self) -> Document:

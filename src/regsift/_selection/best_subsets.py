@@ -103,7 +103,7 @@ class SubsetSelection(Selection):
         if (at := self._listed[model - 1]) == self._found.choice:
             return self.fit
         terms = np.flatnonzero(self._found.members[at]).tolist()
-        return fit_terms(self.sample, terms, self.fit.options._replace(case_variance=None))
+        return fit_terms(self.sample, terms, self.fit.options._replace(allowance=None))
 
     @table
     def model_coefficients(self) -> Table:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
-from regsift._arrays import Bools
+from regsift._arrays import Bools, Floats
 from regsift._inference import view as inference_view
-from regsift._inference.case_variance import variance_after_selection
 from regsift._inference.rivals import rivals_of
 from regsift._inference.verdicts import SOLID, Inference, infer
 from regsift._model import gaps_view
 from regsift._model.complete_rows import complete_fit
-from regsift._model.fit import Fit, FitOptions
+from regsift._model.fit import Allowance, Fit, FitOptions
 from regsift._model.fitting import fit_terms
 from regsift._model.view import short_equation
 from regsift._report.document import Block, Document, Finding, Section, Table, Text
 from regsift._result import Result, table
 from regsift._sample.sample import Sample
 from regsift._search.procedure import Procedure
+from regsift._selection.allowance import search_variance, stretch_of
 from regsift.errors import ModelError
 
 # In the units of `Procedure.cost`.
@@ -73,13 +73,20 @@ class Selection(Result):
 
     @cached_property
     def fit(self) -> Fit:
-        """The chosen model, with the usual figures, which ignore selection."""
+        """The chosen model, whose tables ignore selection. Its predictions and effects do not."""
         was_chosen = self.procedure.scope.has_choice or self.sample.is_preselected
         options = FitOptions(self.level, after_selection=was_chosen)
-        if self.procedure.scope.has_choice and self.sample.family.is_linear:
-            given = self.sample, self.rerun_procedure, self.chosen, self.seed
-            options = options._replace(case_variance=partial(variance_after_selection, *given))
+        if self.procedure.scope.has_choice:
+            options = options._replace(allowance=Allowance(self._stretch, self._search_variance))
         return fit_terms(self.sample, self.chosen, options)
+
+    def _stretch(self, fit: Fit) -> Floats:
+        """`fit` is of the chosen terms, but may have other errors."""
+        honest = self.honest if fit is self.fit else infer(fit, self.rerun_procedure, self.seed)
+        return stretch_of(fit, honest.rows)
+
+    def _search_variance(self, fit: Fit) -> float:
+        return search_variance(fit, self.rerun_procedure, self.seed)
 
     @property
     def rerun_procedure(self) -> Procedure:

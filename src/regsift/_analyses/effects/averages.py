@@ -122,6 +122,8 @@ class Averages:
         """
         estimated = self.fit.estimated
         directions = np.nan_to_num(rows[:, self._estimated]) @ estimated.directions
+        if self.fit.options.allowance:
+            directions = directions @ self.fit.stretch
         if values is None:
             is_open = (rows[:, self._estimated][:, self.fit.unbounded] != 0).any(axis=1)
             values = np.where(is_open, np.nan, rows @ self.coef)

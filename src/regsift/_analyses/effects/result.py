@@ -90,6 +90,10 @@ class Effects(Result):
             return effect.at
         return effect.variable.span(2 if effect.variable.is_binary else _CURVE_POINTS)
 
+    def _heading(self, title: str) -> str:
+        allows = self.fit.options.allowance
+        return f"{title}, allowing for selection" if allows else self.fit.heading(title)
+
     def _limits(self, low: Floats, high: Floats) -> list[Column]:
         level = f"{100 * self.level:g}%"
         return [Column("low", f"{level} low", low), Column("high", f"{level} high", high)]
@@ -119,7 +123,7 @@ class Effects(Result):
             notes.append("Under a moderator, a curve's slope is that at the variable's mean.")
         notes.append(self.fit.estimator.note(self.fit.estimated.covariance))
         return Table(
-            self.fit.heading("Slopes and contrasts" if any(contrast) else "Slopes"),
+            self._heading("Slopes and contrasts" if any(contrast) else "Slopes"),
             [
                 Column("variable", "Variable", names, "text"),
                 Column("contrast", "Contrast", contrast, "text", detail=not any(contrast)),
@@ -152,7 +156,7 @@ class Effects(Result):
         levels = [label if isinstance(label, str) else None for label in labels]
         numbers = np.array([np.nan if isinstance(label, str) else label for label in labels])
         return Table(
-            self.fit.heading(f"Predicted {self.scale}"),
+            self._heading(f"Predicted {self.scale}"),
             [
                 Column("variable", "Variable", names, "text"),
                 Column("value", "Value", numbers, detail=None not in levels),
@@ -169,7 +173,7 @@ class Effects(Result):
         """The stretches of each numeric moderator's range over which a slope has a clear sign."""
         rows = [(effect, region) for effect in self.each for region in effect.regions]
         return Table(
-            self.fit.heading("Johnson-Neyman ranges"),
+            self._heading("Johnson-Neyman ranges"),
             [
                 Column("variable", "Variable", [e.variable.name for e, _ in rows], "text"),
                 Column("by", "Where", [e.by and e.by.name for e, _ in rows], "text"),

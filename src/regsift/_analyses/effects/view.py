@@ -31,7 +31,7 @@ def effects_figure(result: Effects) -> Figure:
         binned = "" if fit.sample.family.is_linear else ", averaged in bins"
         caption += f" Points are partial residuals{binned}: they follow a curve of the right shape."
     if fit.after_selection:
-        caption += " The intervals ignore selection."
+        caption += f" The intervals {'allow for' if fit.options.allowance else 'ignore'} selection."
     if result.variable is None and len(result.names) > _MOST_PLOTTED:
         caption += f" Only {_MOST_PLOTTED} are shown: interactions, curves and then the strongest."
 

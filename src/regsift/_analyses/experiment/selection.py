@@ -14,12 +14,13 @@ from regsift._formula.syntax import columns_in
 from regsift._inference.verdicts import CHANCE, SOLID, Inference, Judged
 from regsift._linalg.projection import Projection
 from regsift._model.coding import coding_of, powers_of
-from regsift._model.fit import Fit, FitOptions
+from regsift._model.fit import Allowance, Fit, FitOptions
 from regsift._model.fitting import fit_terms
 from regsift._sample.sample import Sample
 from regsift._search.batches import Batch
 from regsift._search.procedure import Procedure
 from regsift._search.scope import Scope, with_parents
+from regsift._selection.allowance import stretch_of
 from regsift._selection.selection import Selection
 from regsift.errors import ModelError
 
@@ -124,16 +125,24 @@ class ExperimentSelection(Selection):
 
     @cached_property
     def fit(self) -> Fit:
-        """The effects left out are the small ones, so alone they would understate the error."""
-        options = FitOptions(self.level, after_selection=True, case_variance=self._case_variance)
-        return fit_terms(self.sample, self.chosen, options)
+        allowance = Allowance(self._stretch, self._search_variance)
+        return fit_terms(self.sample, self.chosen, FitOptions(self.level, None, True, allowance))
 
-    def _case_variance(self) -> float:
+    def _stretch(self, fit: Fit) -> Floats:
+        """A solid effect would have been kept in any case, so it needs only its usual interval."""
+        rows = [
+            row._replace(low=row.usual[1], high=row.usual[2]) if row.verdict == SOLID else row
+            for row in self.honest.rows
+        ]
+        return stretch_of(fit, rows)
+
+    def _search_variance(self, fit: Fit) -> float:
+        """The effects left out are the small ones, so alone they would understate the error."""
         weak = np.flatnonzero(~np.isin(list(self.tests), self.passing))
         squares, widths = self.contrasts.sizes[weak] ** 2, self.contrasts.widths[weak]
         df = widths.sum() + self.contrasts.df
         pooled = (squares @ widths + self.contrasts.rss) / df if df else 0.0
-        return float(max(self.fit.dispersion, pooled))
+        return float(max(pooled - fit.dispersion, 0))
 
     def rerun_with(self, sample: Sample, seed: int) -> Selection:
         if sample is not self.sample:
