@@ -86,6 +86,8 @@ def takes_model_options(function: Function) -> Function:
 
 def request_of(model: Any, options: Mapping[str, Any]) -> Request:
     """The model and its options, checked."""
+    if not options:
+        return Request(model)
     for name in options.keys() - Request._fields[1:]:
         raise OptionError(f"There is no option {option(name)}. {suggestion(name, MODEL_OPTIONS)}")
     request = Request(model, **options)

@@ -10,6 +10,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import Any
 
 from regsift._files_read import forget
@@ -101,9 +102,23 @@ def _dispatch(words: list[str]) -> None:
     command = words[0].replace("_", "-").replace("analyse", "analyze")
     if command not in COMMANDS:
         raise OptionError(f"There is no command '{command}'. {suggestion(command, COMMANDS)}")
+    if "numpy" not in sys.modules:
+        _defer_numpy_tools()
     module, function = COMMANDS[command][1].split(".")
     parser = _CommandParser(prog=f"regsift {command}", allow_abbrev=False)
     getattr(import_module(f"regsift._cli.{module}"), function)(parser, command, words[1:])
+
+
+def _defer_numpy_tools() -> None:
+    """SciPy touches every name in NumPy. These two would take a tenth of a short command."""
+    import numpy as np
+
+    for name in ("f2py", "testing"):
+        spec = None if name in vars(np) else find_spec(f"numpy.{name}")
+        if spec and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = vars(np)[name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
 
 
 class _CommandParser(ArgumentParser):

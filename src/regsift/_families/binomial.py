@@ -40,9 +40,19 @@ class Binomial(Family):
         sign = 1 - 2 * y
         against = sign * eta
         odds = np.exp(np.minimum(against, LARGEST_ETA))
-        right = 1 / (1 + odds)
+        right = 1 / (total := 1 + odds)
         wrong = odds * right
-        return -sign * wrong, wrong * right, np.maximum(np.log1p(odds), against)
+        # log1p(odds) in half the time: the logarithm of the sum, and what its rounding lost.
+        odds -= total - 1
+        odds *= right
+        odds += np.log(total)
+        return -sign * wrong, wrong * right, np.maximum(odds, against)
+
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        sign = 2 * y - 1
+        odds = np.multiply(sign, eta)
+        np.exp(np.minimum(odds, LARGEST_ETA, out=odds), out=odds)
+        return np.divide(sign, np.add(odds, 1, out=odds), out=odds)
 
     def saturated(self, y: Floats) -> Floats:
         return np.zeros_like(y)

@@ -103,6 +103,10 @@ class Family(ABC):
         ratio = slope / np.maximum(self.variance(mean), 1e-300)
         return (y - mean) * ratio, slope * ratio, self.half_deviance(y, eta)
 
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        """The first of `evaluate`, where that is quicker alone."""
+        return self.evaluate(y, eta)[0]
+
     def with_shape(self, shape: Any, *, is_stepping: bool = False) -> Self:
         return replace(self, shape=shape, is_stepping=is_stepping) if self.has_shape else self
 

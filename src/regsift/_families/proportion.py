@@ -16,6 +16,9 @@ class Proportion(Binomial):
     can_be_overdispersed, takes_levels = True, False
     overdispersion_words = ("proportions", "binomial", "")
 
+    def score(self, y: Floats, eta: Floats) -> Floats:
+        return self.evaluate(y, eta)[0]
+
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         yes, no = special.expit(eta), special.expit(-eta)
         loss = np.log1p(np.exp(-np.abs(eta))) + np.where(eta > 0, 1 - y, -y) * eta

@@ -1,4 +1,4 @@
-"""A design's columns over rows in memory, made a block at a time so that nothing is copied."""
+"""A design's columns over rows in memory, made a block at a time unless they are few."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from regsift._arrays import Floats, Ints
+from regsift._arrays import Floats, Ints, is_run
 from regsift._formula.design import Design, Level, Recipe
 from regsift._formula.fingerprint import Fingerprint
 from regsift._formula.syntax import Expression
 from regsift._io.dataset import Factor, MatrixColumns, Values, changed
+from regsift._io.snapshot import MOST_COPIED
 from regsift._linalg.rows import BLOCK_ROWS, Part, RowBlock
 from regsift._threads import cores, side_by_side
 
@@ -124,7 +125,13 @@ class Columns:
         end = len(columns) - bool(len(columns) and columns[-1] == len(self.design.recipes))
         if end < len(columns):
             np.subtract(response, shift[end:], out=out[:, -1])
-        if matrix is not None:
+        if "_held" in vars(self) and isinstance(rows, slice):
+            own = columns[:end]
+            breaks = (own[1:] - own[:-1] - 1).nonzero()[0] + 1
+            for first, last in pairwise([0, *breaks.tolist(), end] if end else ()):
+                run = self._held[rows, own[first] : own[last - 1] + 1]
+                np.subtract(run, shift[first:last], out=out[:, first + 1 : last + 1])
+        elif matrix is not None:
             chosen = self._from_matrix(matrix, source, columns[:end])
             np.subtract(chosen, shift[:end], out=out[:, 1 : end + 1])
         elif end:
@@ -139,6 +146,18 @@ class Columns:
             None if self.time is None else self.time[rows],
         )
 
+    def holding(self) -> Columns:
+        """These, with every column made once and for all, if that takes little memory."""
+        is_small = len(self) * len(self.design.recipes) <= MOST_COPIED
+        if is_small and self.design.recipes and not isinstance(self.values, MatrixColumns):
+            self._held  # noqa: B018
+        return self
+
+    @cached_property
+    def _held(self) -> Floats:
+        rows = slice(None) if self.used is None else self.used
+        return np.array(self._from_recipes(rows, np.arange(len(self.design.recipes))), float).T
+
     @cached_property
     def _matrix_positions(self) -> Ints:
         assert isinstance(self.values, MatrixColumns)
@@ -149,7 +168,7 @@ class Columns:
 
     def _from_matrix(self, matrix: Floats, rows: slice | Ints, columns: Ints) -> Floats:
         wanted = self._matrix_positions[columns]
-        if len(wanted) and not np.count_nonzero(wanted[1:] - wanted[:-1] - 1):
+        if is_run(wanted):
             return matrix[rows, wanted[0] : wanted[-1] + 1]
         return matrix[rows, wanted] if isinstance(rows, slice) else matrix[rows[:, None], wanted]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -27,30 +27,40 @@ def constrained_deviances(maximum: Maximum, held: Sequence[Ints]) -> Floats:
     constraints. Its length comes from the last two gradients (Barzilai and Borwein 1988).
     """
     model, coefficients, whitener = maximum.model, maximum.coefficients, maximum.solution.whitener
-    bases, start = [], np.empty((len(held), whitener.shape[1]))
-    for at, zeros in enumerate(held):
-        basis, triangle = np.linalg.qr(whitener[zeros].T)
-        start[at] = -basis @ np.linalg.solve(triangle.T, coefficients.values[zeros])
-        bases.append(basis)
+    # A basis for each model's constraints, one after another.
+    sizes = np.array([len(zeros) for zeros in held], dtype=np.intp)
+    is_own = np.repeat(np.arange(len(held)), sizes) == np.arange(len(held))[:, None]
+    bases, start = np.empty((sizes.sum(), len(whitener))), np.zeros((len(held), len(whitener)))
+    for size in set(sizes.tolist()):
+        alike = np.flatnonzero(sizes == size)
+        zeros = np.array([held[at] for at in alike.tolist()])
+        basis, triangle = np.linalg.qr(whitener[zeros].mT)
+        moves = basis @ np.linalg.solve(triangle.mT, coefficients.values[zeros, None])
+        bases[np.repeat(sizes == size, sizes)], start[alike] = (
+            np.vstack([*basis.mT]),
+            -moves[..., 0],
+        )
+    rise = np.vecdot(start, start)
+
+    def summed(part: Callable[..., Floats], points: Floats) -> Floats:
+        coef = coefficients.values + points @ whitener.T
+        return model.fold(coefficients.shift, partial(part, family=model.family, coef=coef), added)
 
     def propose(running: Ints, taken: NewtonStep) -> NewtonStep:
-        coef = coefficients.values + taken.end @ whitener.T
-        part = partial(_gradients, family=model.family, coef=coef)
-        sums = model.fold(coefficients.shift, part, added)
-        deviance, gradient = sums[:, -1], np.clip(sums[:, :-1] @ whitener, -1e100, 1e100)
-        for own, at in zip(gradient, running.tolist(), strict=True):
-            own -= bases[at] @ (own @ bases[at])
+        point, about = taken.end, maximum.deviance + rise[running]
+        gradient = np.clip(summed(_gradients, point) @ whitener, -1e100, 1e100)
+        gradient -= (gradient @ bases.T * is_own[running]) @ bases
         change = _step_length(taken, gradient)[:, None] * gradient
-        decrement = np.vecdot(change, gradient)
-        tolerance = 1e-10 * (deviance - maximum.deviance) + 1e-14 * deviance
-        is_hopeful = (decrement < tolerance) | ((decrement > 0) & (decrement < deviance))
+        decrement, tolerance = np.vecdot(change, gradient), 1e-10 * rise[running] + 1e-14 * about
+        is_hopeful = (decrement < tolerance) | ((decrement > 0) & (decrement < about))
         decrement[~is_hopeful] = np.nan
         # These steps converge without lowering the deviance every time, so none is halved.
-        return NewtonStep(taken.end, change, deviance, decrement, tolerance, taken.ceiling)
+        return NewtonStep(point, change, about, decrement, tolerance, taken.ceiling)
 
     last = minimise(propose, NewtonStep.first(start), _MOST_PASSES)
     done, found = last.has_converged, np.full(len(held), np.nan)
-    found[done] = last.deviance[done] - last.decrement[done]
+    if done.any():
+        found[done] = summed(_deviances, last.end[done])
     return found
 
 
@@ -61,14 +71,25 @@ def _step_length(taken: NewtonStep, gradient: Floats) -> Floats:
 
 
 def _gradients(block: RowBlock, family: Family, coef: Floats) -> Floats:
-    """For each row of `coef`: the gradient of the log-likelihood, then the deviance."""
-    x, offset, y, weights = split_block(block, coef.shape[1])
-    sums = np.empty((len(coef), coef.shape[1] + 1))
+    """Of the log-likelihood, for each row of `coef`."""
+    x = block.values[:, : coef.shape[1]]
+    return np.vstack([scores @ x for scores in _weighted(block, family.score, coef)])
+
+
+def _deviances(block: RowBlock, family: Family, coef: Floats) -> Floats:
+    return 2 * np.hstack([h.sum(axis=1) for h in _weighted(block, family.half_deviance, coef)])
+
+
+def _weighted(
+    block: RowBlock, figure: Callable[[Floats, Floats], Floats], coef: Floats
+) -> Iterator[Floats]:
+    """A figure of each response and its linear predictor, as some models × row."""
+    values, y = block.values, block.values[:, -1].copy()
+    x, has_offset = values[:, : coef.shape[1]].T, values.shape[1] > coef.shape[1] + 1
     for at in range(0, len(coef), _TOGETHER):
-        some = slice(at, at + _TOGETHER)
-        residual, _, half = family.evaluate(y, coef[some] @ x.T + offset)
-        sums[some, :-1], sums[some, -1] = (residual * weights) @ x, 2 * half @ weights
-    return sums
+        eta = coef[at : at + _TOGETHER] @ x
+        found = figure(y, eta + values[:, -2] if has_offset else eta)
+        yield found if block.weights is None else found * block.weights
 
 
 def profile_limit(maximum: Maximum, at: int, root: float) -> float:

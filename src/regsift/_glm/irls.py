@@ -129,8 +129,11 @@ def _working_part(
     centre: float | None,
 ) -> Part:
     """`block` has `width` columns to pass on, and then the model's own."""
-    own = np.hstack([block.values[:, :1], block.values[:, width:]])
+    # The last of those lends its place to the model's column of ones.
+    own = block.values[:, width - 1 :]
+    lent, own[:, 0] = own[:, 0].copy(), 1.0
     working = _reweigh(block._replace(values=own), family, coef)
+    own[:, 0] = lent
     if centre is not None:
         block.values[:, width] = working.response - centre
     values = block.values[:, : width + (centre is not None)]
@@ -252,7 +255,7 @@ def step_at(model: ModelFrame, coefficients: Coefficients) -> Maximum:
     """The weighted least-squares step at coefficients that were found otherwise, and are kept."""
     sums = _pass(model, coefficients, np.zeros(len(coefficients.values)))
     summary = _summarise(model, coefficients, sums)
-    solution = solve(summary, np.arange(summary.width))
+    solution = solve(summary, np.arange(summary.width), refine=False)
     if len(solution.columns) < summary.width:
         raise NotConvergedError
     gap = coefficients.values - _whole(solution, coefficients.shift).values

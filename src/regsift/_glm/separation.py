@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,16 +34,25 @@ def separation(maximum: Maximum, linear: Solution) -> Separation | None:
     """`linear` is the least-squares solution on the same columns, whose whitener sets the scale."""
     if not maximum.has_certain_cases:
         return None
-    if (found := _separation(maximum, maximum.model, linear)) is None:
+    if not (free := _free(maximum, maximum.model, linear)).size:
         return None
     # Beside one wild value the others look constant. So look again, with it weighted down.
     summary, model = maximum.summary, maximum.model
     rows = _Downweighted(model, summary.means[:-1], _FARTHEST * summary.sds[:-1])
     moments = reduce_rows(rows, np.append(rows.centre, 0.0), model.n)
-    bounded = solve(Summary(moments, rows, intercept=model.intercept), np.arange(summary.width))
-    if len(bounded.columns) < summary.width:
-        return found
-    return _separation(maximum, model._replace(rows=rows._replace(is_whole=True)), bounded)
+    weighted = Summary(moments, rows, intercept=model.intercept)
+    bounded = solve(weighted, np.arange(summary.width), refine=False)
+    if len(bounded.columns) == summary.width:
+        model, linear = model._replace(rows=rows._replace(is_whole=True)), bounded
+        if not (free := _free(maximum, model, linear)).size:
+            return None
+    whitener = linear.whitener[:, int(not model.intercept) :]
+    shift, coef = maximum.coefficients.about(linear.shift[:-1])
+    part = partial(_separated, family=model.family, coef=coef, whitener=whitener, free=free)
+    cases = maximum.model.fold(shift, part, added)
+    loadings = linear.about_zero(whitener)
+    along, whole = (np.linalg.norm(rows, axis=1) for rows in (loadings @ free, loadings))
+    return Separation(float(cases[0]), along > 1e-6 * whole)
 
 
 class _Downweighted(NamedTuple):
@@ -78,29 +87,23 @@ def _downweighted(
     response: float | None,
 ) -> Part:
     values, end = block.values, len(centre) + 1
-    weights = np.max(np.abs(values[:, 1:end] - centre) / radius, axis=1, initial=1.0) ** -2.0
+    x, weights = values[:, 1:end], np.ones(len(values))
+    far = np.flatnonzero((x.max(axis=0) - centre > radius) | (centre - x.min(axis=0) > radius))
+    weights /= np.max(np.abs(x[:, far] - centre[far]) / radius[far], axis=1, initial=1.0) ** 2
     if response is not None:
-        values = np.column_stack([values[:, :end], values[:, -1] - response])
+        values[:, end] = values[:, -1] - response
+        values = values[:, : end + 1]
     weights *= 1.0 if block.weights is None else block.weights
     return part(RowBlock(values, weights, block.counts))
 
 
-def _separation(maximum: Maximum, model: ModelFrame, linear: Solution) -> Separation | None:
-    coefficients = maximum.coefficients.about(linear.shift[:-1])
+def _free(maximum: Maximum, model: ModelFrame, linear: Solution) -> Floats:
+    """The directions, in the whitener's coordinates, along which only certain cases vary."""
+    shift, coef = maximum.coefficients.about(linear.shift[:-1])
     whitener = linear.whitener[:, int(not model.intercept) :]
-    given: dict[str, Any] = {
-        "family": model.family,
-        "coef": coefficients.values,
-        "whitener": whitener,
-    }
-    part = partial(_uncertain_part, **given)
-    shares, vectors = np.linalg.eigh(model.fold(coefficients.shift, part, added))
-    if not (free := vectors[:, shares < 1e-11]).size:
-        return None
-    cases = model.fold(coefficients.shift, partial(_separated, **given, free=free), added)
-    loadings = linear.about_zero(whitener)
-    along, whole = (np.linalg.norm(rows, axis=1) for rows in (loadings @ free, loadings))
-    return Separation(float(cases[0]), along > 1e-6 * whole)
+    part = partial(_uncertain_part, family=model.family, coef=coef, whitener=whitener)
+    shares, vectors = np.linalg.eigh(model.fold(shift, part, added))
+    return vectors[:, shares < 1e-11]
 
 
 def _certain(block: RowBlock, family: Family, coef: Floats) -> Bools:
@@ -111,8 +114,8 @@ def _certain(block: RowBlock, family: Family, coef: Floats) -> Bools:
 
 def _uncertain_part(block: RowBlock, family: Family, coef: Floats, whitener: Floats) -> Floats:
     """The cross-products of the cases that are not certain. Those of all cases are the identity."""
-    uncertain = ~_certain(block, family, coef)
-    position = block.weighted()[uncertain, : len(coef)] @ whitener
+    weights = ~_certain(block, family, coef) * (1.0 if block.weights is None else block.weights)
+    position = RowBlock(block.values[:, : len(coef)], weights).weighted() @ whitener
     return position.T @ position
 
 
@@ -120,7 +123,8 @@ def _separated(
     block: RowBlock, family: Family, coef: Floats, whitener: Floats, free: Floats
 ) -> Floats:
     """The number of certain cases whose linear predictor moves along the free directions."""
-    position = block.values[:, : len(coef)] @ whitener
+    certain = _certain(block, family, coef)
+    position = block.values[certain, : len(coef)] @ whitener
     moved = np.linalg.norm(position @ free, axis=1) > 1e-10 * np.linalg.norm(position, axis=1)
-    moved &= _certain(block, family, coef)
-    return np.array([moved.sum() if block.counts is None else moved @ block.counts], dtype=float)
+    counts = block.values[:, 0] if block.counts is None else block.counts
+    return np.array([moved @ counts[certain]])

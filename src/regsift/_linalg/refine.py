@@ -32,8 +32,9 @@ class Imbalance(NamedTuple):
 
 def imbalance(block: RowBlock, coef: Floats) -> Imbalance:
     """How far `coef` is from solving the normal equations of a block [1, X, y]."""
-    unit = _power_of_two(np.abs(block.values).max(axis=0))
-    slices = _sliced(block.values / unit)
+    values = block.values
+    unit = _power_of_two(np.maximum(values.max(axis=0), -values.min(axis=0)))
+    slices = _sliced(np.divide(values, unit, out=values))
     residual, tail = _product(slices, np.append(-coef, 1.0) * unit)
     weights = 1.0 if block.weights is None else block.weights
     high, low = _product([piece.T for piece in slices], weights * residual)
@@ -47,11 +48,13 @@ def _power_of_two(size: Floats) -> Floats:
 
 
 def _sliced(values: Floats) -> list[Floats]:
-    """Values in [-1, 1] as an exact sum of two short slices and a remainder."""
-    first = (values + _ROUNDER / _SLICE) - _ROUNDER / _SLICE
-    rest = values - first
-    second = (rest + _ROUNDER / _SLICE**2) - _ROUNDER / _SLICE**2
-    return [first, second, rest - second]
+    """Values in [-1, 1] as an exact sum of two short slices and a remainder, left in place."""
+    slices = []
+    for rounder in (_ROUNDER / _SLICE, _ROUNDER / _SLICE**2):
+        slices.append(piece := values + rounder)
+        piece -= rounder
+        values -= piece
+    return [*slices, values]
 
 
 def _product(matrix: list[Floats], vector: Floats) -> tuple[Floats, Floats]:

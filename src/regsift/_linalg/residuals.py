@@ -36,11 +36,11 @@ class Cases(NamedTuple):
 def cases(block: RowBlock, solution: Solution) -> Cases:
     """`block` holds the solution's columns and the response, less the solution's shift."""
     design, response = block.values[:, :-1], block.values[:, -1]
-    position = design @ solution.whitener
+    position = (solution.whitener.T @ design.T).T
     counts = 1.0 if block.counts is None else block.counts
     weight = 1.0 if block.weights is None else block.weights / counts
     residual = response - design @ solution.coef
-    return Cases(residual, position, np.vecdot(position, position), weight, counts)
+    return Cases(residual, position, np.einsum("ij,ij->i", position, position), weight, counts)
 
 
 class LeaveOneOut(NamedTuple):
@@ -49,17 +49,20 @@ class LeaveOneOut(NamedTuple):
     press: float
     farthest: float
 
+    @classmethod
+    def of(cls, rows: Cases) -> LeaveOneOut:
+        """PRESS is undefined if a row has leverage 1."""
+        leverage, press = rows.leverage, math.nan
+        if leverage.max() < FULL_LEVERAGE:
+            press = float(np.sum(rows.counts * rows.weight * (rows.residual / (1 - leverage)) ** 2))
+        return cls(press, float(rows.distance.max()))
+
     def merged(self, other: LeaveOneOut) -> LeaveOneOut:
         return LeaveOneOut(self.press + other.press, max(self.farthest, other.farthest))
 
 
 def _leave_one_out(block: RowBlock, solution: Solution) -> LeaveOneOut:
-    """PRESS is undefined if a row has leverage 1."""
-    rows = cases(block, solution)
-    leverage, press = rows.leverage, math.nan
-    if leverage.max() < FULL_LEVERAGE:
-        press = float(np.sum(rows.counts * rows.weight * (rows.residual / (1 - leverage)) ** 2))
-    return LeaveOneOut(press, float(rows.distance.max()))
+    return LeaveOneOut.of(cases(block, solution))
 
 
 def leave_one_out(rows: Rows, solution: Solution, response: int) -> LeaveOneOut:
@@ -68,3 +71,44 @@ def leave_one_out(rows: Rows, solution: Solution, response: int) -> LeaveOneOut:
     return rows.fold(
         chosen, solution.shift, partial(_leave_one_out, solution=solution), LeaveOneOut.merged
     )
+
+
+class Signs(NamedTuple):
+    """Over rows: the largest Cook's distance, less its constant, and where; and plain sums.
+
+    Attributes:
+        gram: Of 1, the fitted value f, and the squared residual.
+        curve: f² against each position, the residual and itself.
+        lagged: The products of neighbouring residuals, and their squares.
+    """
+
+    rows: int
+    cooks: float
+    row: int
+    gram: Floats
+    curve: Floats
+    lagged: Floats
+    left_out: LeaveOneOut
+
+    @classmethod
+    def of(cls, block: RowBlock, solution: Solution, unit: float) -> Signs:
+        found = cases(block, solution)
+        leverage, scaled = found.leverage, found.residual * np.sqrt(found.weight) / unit
+        squares = scaled**2
+        cooks = (leverage < FULL_LEVERAGE) * squares * leverage / ((1 - leverage) ** 2 + 1e-300)
+        fitted = (block.values[:, -1] - found.residual) / unit
+        parts, bend = np.array([block.values[:, 0], fitted, squares]), fitted**2
+        weighted = bend * (found.weight * found.counts)
+        curve = np.append(
+            weighted @ found.position, [weighted @ found.residual / unit, weighted @ bend]
+        )
+        products, row = scaled[1:] * scaled[:-1], int(cooks.argmax())
+        lagged = np.array([products.sum(), products @ products])
+        gram = (parts * found.counts) @ parts.T
+        return cls(len(scaled), float(cooks[row]), row, gram, curve, lagged, LeaveOneOut.of(found))
+
+    def merged(self, other: Signs) -> Signs:
+        worst = (other.cooks, self.rows + other.row) if other.cooks > self.cooks else self[1:3]
+        sums = self.gram + other.gram, self.curve + other.curve, self.lagged + other.lagged
+        left_out = self.left_out.merged(other.left_out)
+        return Signs(self.rows + other.rows, worst[0], worst[1], *sums, left_out)

@@ -14,6 +14,8 @@ from regsift._linalg.rows import Rows
 from regsift._linalg.summary import Summary
 from regsift._linalg.triangular import TriangularFactor
 
+_CONDITION_MARGIN = 1e4
+
 
 class Solution(NamedTuple):
     """The coefficients, written about a point near the data so that predictions keep their digits.
@@ -44,8 +46,11 @@ class Solution(NamedTuple):
         return moved
 
 
-def solve(summary: Summary, columns: Ints) -> Solution:
-    """Regress the response on these columns, going back to the rows if digits are at risk."""
+def solve(summary: Summary, columns: Ints, *, refine: bool = True) -> Solution:
+    """Regress the response on these columns, going back to the rows if digits are at risk.
+
+    Only the last digits of `coef` and `rss` depend on `refine`.
+    """
     triangle = summary.factorise(columns)
     chosen = np.empty(len(triangle.kept) + 1, dtype=np.intp)
     chosen[:-1], chosen[-1] = columns[triangle.kept], summary.width
@@ -66,16 +71,23 @@ def solve(summary: Summary, columns: Ints) -> Solution:
     coef[0] += offset[-1]
     rss = triangle.unexplained * summary.tss
     solution = Solution(triangle, chosen[:-1], shift, coef, whitener, rss)
-    if rows is not None:
-        for _ in range(3 if summary.is_small else 1):
-            solution = _refined(solution, rows, chosen)
+    if rows is None or not refine:
+        return solution
+    return _refined(solution, rows, chosen, 3 if summary.is_small else 1)
+
+
+def _refined(solution: Solution, rows: Rows, chosen: Ints, most_steps: int) -> Solution:
+    """By the corrected semi-normal equations (Björck 1987), until only rounding could change."""
+    whitener = solution.whitener
+    # Each step is shorter than the last by the condition number times the rounding unit.
+    condition = _CONDITION_MARGIN * math.sqrt(solution.triangle.risk)
+    for _ in range(most_steps):
+        part = partial(imbalance, coef=solution.coef)
+        high, low, rss = rows.fold(chosen, solution.shift, part, Imbalance.merged)
+        step = (high + low) @ whitener
+        rss = max(rss - step @ step, 0.0) if solution.rss else 0.0
+        solution = solution._replace(coef=solution.coef + whitener @ step, rss=float(rss))
+        moves = np.linalg.norm(whitener, axis=1) * np.linalg.norm(step)
+        if (moves <= np.abs(solution.coef) / condition).all():
+            break
     return solution
-
-
-def _refined(solution: Solution, rows: Rows, chosen: Ints) -> Solution:
-    """One step of the corrected semi-normal equations (Björck 1987)."""
-    part = partial(imbalance, coef=solution.coef)
-    high, low, rss = rows.fold(chosen, solution.shift, part, Imbalance.merged)
-    step = (high + low) @ solution.whitener
-    rss = max(rss - step @ step, 0.0) if solution.rss else 0.0
-    return solution._replace(coef=solution.coef + solution.whitener @ step, rss=float(rss))

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from regsift._arrays import Floats, Ints
+from regsift._arrays import Floats, Ints, is_run
 from regsift._linalg import triangular
 from regsift._linalg.moments import Moments, NotFiniteError, reduce_rows
 from regsift._linalg.rows import RowBlock, Rows, SomeColumns
@@ -103,6 +103,8 @@ class Summary:
 
     def factorise(self, columns: Ints) -> TriangularFactor:
         """The factor of these columns, in this order, and the response."""
+        if len(columns) == self.width and not self.is_saturated and is_run(columns):
+            return self.full
         chosen = np.empty(len(columns) + 1, dtype=np.intp)
         chosen[:-1], chosen[-1] = columns, self.width
         quick = triangular.from_cross_products(self.cross_products(chosen))
@@ -129,7 +131,9 @@ class Summary:
     @cached_property
     def is_ill_conditioned(self) -> bool:
         """Whether a search must work from `root` rather than from cross-products."""
-        if self.is_saturated or (self._cholesky and self._cholesky.risk <= SEARCH_RISK):
+        if self.is_saturated or triangular.is_far_from_singular(self.gram):
+            return False
+        if self._cholesky and self._cholesky.risk <= SEARCH_RISK:
             return False
         return self.full.risk > SEARCH_RISK
 

@@ -66,6 +66,21 @@ def invert_upper(upper: Floats) -> Floats:
         return dtrtri(upper)[0]
 
 
+def is_far_from_singular(gram: Floats) -> bool:
+    """A quick proof for a large matrix that its risk is at most about a million over its width.
+
+    Less a multiple of the identity that dwarfs the rounding, it has a factor in single precision.
+    """
+    if len(gram) <= _SMALL_TRIANGLE:
+        return False
+    from scipy.linalg.lapack import spotrf
+
+    shifted = gram.astype(np.float32)
+    np.fill_diagonal(shifted, gram.diagonal() - 1e-6 * len(gram))
+    with cores_taken():
+        return bool(spotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1] == 0)
+
+
 def from_cross_products(gram: Floats) -> TriangularFactor | None:
     """The Cholesky factor, or None if some column is, to rounding, a combination of the others."""
     try:

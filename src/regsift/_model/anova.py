@@ -11,7 +11,7 @@ from regsift._arrays import Floats, Ints
 from regsift._formula.design import Design
 from regsift._linalg.summary import Summary
 from regsift._linalg.triangular import TriangularFactor
-from regsift._model.equations import Dependency
+from regsift._model.equations import Dependency, tangled_terms
 
 
 class TermSums(NamedTuple):
@@ -39,19 +39,32 @@ def adjusted(
 ) -> TermSums:
     """Each term given the others. Type II, `marginal`, leaves out the interactions that hold it."""
     columns = design.columns_of(terms)
-    owners = design.owners[columns[triangle.kept]]
-    tangled = {int(t) for d in dependencies for t in design.owners[[d.column, *d.others]]}
+    owners, inverse = design.owners[columns[triangle.kept]], triangle.inverse
     above = design.containing(terms) if marginal else {term: [] for term in terms}
-    share, df = np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp)
+    tangled = tangled_terms(design, dependencies)
+    aliased = np.delete(np.arange(len(columns)), triangle.kept)
+
+    def lost(dropped: list[int]) -> Floats:
+        """The directions that go with these terms: along their rows of R⁻¹, less any stand-in's."""
+        basis = np.linalg.qr(np.vstack([inverse[owners == term] for term in dropped]).T)[0]
+        if tangled.isdisjoint(dropped):
+            return basis
+        stand_ins = aliased[~np.isin(design.owners[columns[aliased]], dropped)]
+        values, noise = triangle.upper[:-1, stand_ins], summary.noise[columns]
+        noise = noise[stand_ins] + noise[triangle.kept] @ np.abs(inverse @ values)
+        directions, lengths, _ = np.linalg.svd(basis.T @ values / noise)
+        return basis @ directions[:, np.count_nonzero(lengths > 1) :]
+
+    # A column that goes alone takes its coefficient squared, over its variance factor.
+    size = len(design.terms)
+    share = np.bincount(owners, triangle.beta**2 / triangle.inflation, size)[list(terms)]
+    share, df = share.astype(float), np.bincount(owners, minlength=size)[list(terms)]
     for at, term in enumerate(terms):
-        if tangled & {term, *above[term]}:
-            others = [other for other in terms if other != term and other not in above[term]]
-            order = [*others, term]
-            refit = sequential(design, order, summary.factorise(design.columns_of(order)))
-            share[at], df[at] = refit.share[-1], refit.df[-1]
-            continue
-        # Dropping columns costs the part of the effects that lies along their rows of R⁻¹.
-        rows = [triangle.inverse[owners == dropped] for dropped in (*above[term], term)]
-        along = triangle.effects @ np.linalg.qr(np.vstack(rows).T)[0][:, -len(rows[-1]) :]
-        share[at], df[at] = along @ along, len(rows[-1])
+        if df[at] > 1 or above[term] or term in tangled:
+            both = lost([*above[term], term])
+            along, df[at] = both @ (triangle.effects @ both), both.shape[1]
+            if above[term]:
+                given = lost(above[term])
+                along, df[at] = along - given @ (along @ given), df[at] - given.shape[1]
+            share[at] = along @ along if df[at] else 0.0
     return TermSums(share, df)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsift._arrays import Floats, Ints
+from regsift._formula.design import Design
 from regsift._linalg.solve import Solution
 from regsift._linalg.summary import Summary
 from regsift._linalg.triangular import TriangularFactor
@@ -47,6 +48,11 @@ def dependencies(summary: Summary, columns: Ints, triangle: TriangularFactor) ->
         matters = summary.intercept and abs(pieces.sum()) > 1e-7 * (np.abs(pieces).sum() + spread)
         found.append(Dependency(column, others, slopes, float(pieces.sum()) if matters else 0.0))
     return found
+
+
+def tangled_terms(design: Design, found: Sequence[Dependency]) -> set[int]:
+    """The terms that have a column in any of these equations."""
+    return {term for d in found for term in design.owners[[d.column, *d.others]].tolist()}
 
 
 def digits_needed(summary: Summary, solution: Solution, dispersion: float) -> int:

@@ -38,7 +38,7 @@ class FirthFit(GeneralisedFit):
 
     def _maximise(self) -> tuple[Solution, Maximum]:
         self.likelihood = self._held = Likelihood(self.sample, holds_shape=True)
-        linear = solve(self.sample.summary, self.design_columns)
+        linear = solve(self.sample.summary, self.design_columns, refine=False)
         self._penalised, self._peak, maximum = self._fitted(linear)
         return linear, maximum
 

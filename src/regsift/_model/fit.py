@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from regsift._arrays import Bools, Floats, Ints
 from regsift._covariance.estimates import Estimates
 from regsift._covariance.estimator import Estimator, Regression
 from regsift._formula.design import INTERCEPT
+from regsift._linalg.residuals import Signs
 from regsift._linalg.rows import Rows
 from regsift._linalg.solve import Solution
 from regsift._linalg.summary import Summary
@@ -81,6 +82,11 @@ class Fit(Result, Figures):
     @abstractmethod
     def regression(self) -> Regression:
         """The weighted least-squares fit that the covariance is estimated from."""
+
+    @cached_property
+    def signs(self) -> Signs:
+        part = partial(Signs.of, solution=self.solution, unit=self.case_dispersion**0.5)
+        return self.regression.fold(part, Signs.merged)
 
     @property
     def estimator(self) -> Estimator:

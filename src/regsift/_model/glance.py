@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from regsift._arrays import Floats
-from regsift._linalg.residuals import FULL_LEVERAGE, Cases, cases
-from regsift._linalg.rows import RowBlock
-from regsift._linalg.solve import Solution
+from regsift._linalg.residuals import Cases, Signs, cases
 from regsift._model.fit import Fit
 from regsift._report.document import Finding, graded
 from regsift._stats import impact
@@ -89,45 +85,6 @@ def one_row(fit: Fit, row: int) -> tuple[str, str]:
     return place, omission_remedy(fit, place.split()[1:] * (place == dataset.place(row)), "it")
 
 
-class _Signs(NamedTuple):
-    """Over rows: the largest Cook's distance, less its constant, and where; and plain sums.
-
-    Attributes:
-        gram: Of 1, the fitted value f, and the squared residual.
-        curve: f² against each position, the residual and itself.
-        lagged: The products of neighbouring residuals, and their squares.
-    """
-
-    rows: int
-    cooks: float
-    row: int
-    gram: Floats
-    curve: Floats
-    lagged: Floats
-
-    @classmethod
-    def of(cls, block: RowBlock, solution: Solution, unit: float) -> _Signs:
-        found = cases(block, solution)
-        leverage, scaled = found.leverage, found.residual * np.sqrt(found.weight) / unit
-        squares = scaled**2
-        cooks = (leverage < FULL_LEVERAGE) * squares * leverage / ((1 - leverage) ** 2 + 1e-300)
-        fitted = (block.values[:, -1] - found.residual) / unit
-        parts, bend = np.array([block.values[:, 0], fitted, squares]), fitted**2
-        weighted = bend * (found.weight * found.counts)
-        curve = np.append(
-            weighted @ found.position, [weighted @ found.residual / unit, weighted @ bend]
-        )
-        products, row = scaled[1:] * scaled[:-1], int(cooks.argmax())
-        lagged = np.array([products.sum(), products @ products])
-        gram = (parts * found.counts) @ parts.T
-        return cls(len(scaled), float(cooks[row]), row, gram, curve, lagged)
-
-    def merged(self, other: _Signs) -> _Signs:
-        worst = (other.cooks, self.rows + other.row) if other.cooks > self.cooks else self[1:3]
-        sums = self.gram + other.gram, self.curve + other.curve, self.lagged + other.lagged
-        return _Signs(self.rows + other.rows, worst[0], worst[1], *sums)
-
-
 def gross_faults(fit: Fit) -> list[Finding]:
     """For rows in memory. A wild row hides and mimics the other faults, so it is told alone."""
     sample, solution = fit.sample, fit.solution
@@ -140,10 +97,7 @@ def gross_faults(fit: Fit) -> list[Finding]:
 
 
 def _faults(fit: Fit) -> list[Finding]:
-    sample, solution = fit.sample, fit.solution
-    unit = math.sqrt(fit.case_dispersion)
-    part = partial(_Signs.of, solution=solution, unit=unit)
-    sums = fit.regression.fold(part, _Signs.merged)
+    sample, sums = fit.sample, fit.signs
     if (cooks := sums.cooks / len(fit.names)) > 1:
         return [_wild(fit, sums.row, cooks)]
     if not sample.family.is_linear:
@@ -175,7 +129,7 @@ def _wild(fit: Fit, row: int, cooks: float) -> Finding:
     )
 
 
-def _curved(fit: Fit, sums: _Signs) -> Finding | None:
+def _curved(fit: Fit, sums: Signs) -> Finding | None:
     """Tukey's test, of the square of the fitted values."""
     along, (with_residual, length) = sums.curve[:-2], sums.curve[-2:]
     if (left := length - along @ along) <= 1e-8 * length:
@@ -188,7 +142,7 @@ def _curved(fit: Fit, sums: _Signs) -> Finding | None:
     return Finding("caution", seen, meaning, _POINTER, "curve", impact.of_residual(share))
 
 
-def _related(fit: Fit, sums: _Signs) -> Finding | None:
+def _related(fit: Fit, sums: Signs) -> Finding | None:
     (products, variance), sample = sums.lagged, fit.sample
     correlation = float(products / sums.gram[0, 2])
     if sample.spec.relation or "frequencies" in sample.roles:
@@ -210,7 +164,7 @@ def _related(fit: Fit, sums: _Signs) -> Finding | None:
     )
 
 
-def _uneven(fit: Fit, sums: _Signs) -> Finding | None:
+def _uneven(fit: Fit, sums: Signs) -> Finding | None:
     """Koenker's test, against the fitted values."""
     n, totals = sums.gram[0, 0], sums.gram[0, 1:]
     (fitted, both), (_, squares) = sums.gram[1:, 1:] - np.outer(totals, totals) / n

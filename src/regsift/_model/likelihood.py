@@ -81,7 +81,7 @@ class Likelihood:
 
     def fit(self, columns: Ints, start: Coefficients | None = None) -> tuple[Solution, Maximum]:
         """The least-squares solution, which tells what is aliased, and the maximum on the rest."""
-        linear = solve(self.sample.summary, columns)
+        linear = solve(self.sample.summary, columns, refine=False)
         if not len(linear.columns):
             return linear, self.null
         model, shift = self.frame(linear.columns), self.sample.summary.means[linear.columns]

@@ -52,6 +52,8 @@ class LinearFit(Fit, Goodness):
 
     @cached_property
     def _left_out(self) -> residuals.LeaveOneOut:
+        if "signs" in vars(self):
+            return self.signs.left_out
         rows = self.summary.rows or self.sample.rows("PRESS")
         return residuals.leave_one_out(rows, self.solution, self.summary.width)
 

@@ -14,6 +14,7 @@ from regsift._glm.constrained import constrained_deviances, profile_limit
 from regsift._glm.irls import Maximum
 from regsift._glm.separation import Separation, separation
 from regsift._linalg.solve import Solution
+from regsift._model.equations import dependencies, tangled_terms
 from regsift._model.likelihood import Likelihood
 from regsift._stats.tails import t_multiplier
 
@@ -43,8 +44,8 @@ class NestedModels:
         smaller = [frozenset({term, *above[term]}) for term in self._chosen]
         models = self._without([*{*larger, *smaller} - {frozenset()}])
         models[frozenset()] = self._maximum.deviance, len(self._linear.columns)
-        change = [np.subtract(models[a], models[b]) for a, b in zip(smaller, larger, strict=True)]
-        drop, df = np.reshape(change, (-1, 2)).T
+        change = np.subtract([models[a] for a in smaller], [models[b] for b in larger])
+        drop, df = change.reshape(-1, 2).T
         return np.maximum(drop, 0), (-df).astype(np.intp)
 
     def _without(
@@ -53,16 +54,18 @@ class NestedModels:
         """The deviance and number of slopes with each of these sets of terms left out."""
         design, columns, separated = self._design, self._linear.columns, self.separation
         owners = design.owners[columns]
-        held = [1 + np.flatnonzero(np.isin(owners, list(terms))) for terms in dropped]
+        held = [1 + np.concatenate([(owners == t).nonzero()[0] for t in ts]) for ts in dropped]
+        sample, everything = self._likelihood.sample, design.columns_of(self._chosen)
+        aliases = dependencies(sample.summary, everything, self._linear.triangle)
+        tangled = tangled_terms(design, aliases)
+        refitted = tangled.union(owners[separated.unbounded[1:]].tolist() if separated else ())
+        near = [at for at, terms in enumerate(dropped) if terms.isdisjoint(refitted)]
         deviances = np.full(len(dropped), np.nan)
-        if len(columns) == len(design.columns_of(self._chosen)):
-            unbounded = np.flatnonzero(separated.unbounded if separated else False)
-            near = [at for at, zeros in enumerate(held) if not np.isin(zeros, unbounded).any()]
-            deviances[near] = constrained_deviances(self._maximum, [held[at] for at in near])
-            is_complete = separated and separated.cases >= self._likelihood.sample.n
-            if is_complete and not self._maximum.deviance:
-                # Any model that keeps the separating terms is perfect too.
-                deviances[[terms.isdisjoint(self.separating_terms) for terms in dropped]] = 0.0
+        deviances[near] = constrained_deviances(self._maximum, [held[at] for at in near])
+        if separated and separated.cases >= sample.n and not self._maximum.deviance:
+            # Any model that keeps the separating terms is perfect too.
+            needed = tangled.union(self.separating_terms)
+            deviances[[terms.isdisjoint(needed) for terms in dropped]] = 0.0
         found = {}
         for terms, zeros, deviance in zip(dropped, held, deviances.tolist(), strict=True):
             found[terms] = deviance, len(columns) - len(zeros)

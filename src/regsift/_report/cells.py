@@ -6,6 +6,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from numbers import Real
 from typing import Any, NamedTuple, TypeGuard
 from unicodedata import combining, east_asian_width
@@ -20,16 +21,18 @@ SEVERITY_WORDS: dict[Severity, str] = {
     "good": "Good",
 }
 _CHECK_MARK = "✓"
+_USUAL = float, int
 _SMALLEST, _LARGEST = 1e-4, 1e12
 """Outside these magnitudes a number is written with an exponent."""
 LONG_TEXT, LONG_WORD = 24, 14
 """A narrow page may wrap a cell, and cut a word of a heading, that is longer than this."""
 _TIGHT_TEXT = 10
+_FIRST_COMBINING = "\u0300"
 
 _BREAKS = re.compile("\r\n|[\t\n\r\u2028\u2029]")
 # Control codes, overrides of the writing direction, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_WHOLE_PART = re.compile(r"[-<]?[\d,]*∞?")
+_WHOLE_PART = "-<0123456789,∞"
 
 
 class Cells(NamedTuple):
@@ -54,9 +57,13 @@ def clean_lines(text: str) -> list[str]:
 
 def width_of(text: str) -> int:
     """The width in fixed-pitch cells, of which an East Asian character takes two."""
-    if text.isascii():
+    if text.isascii() or max(text) < _FIRST_COMBINING:
         return len(text)
     return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
+
+
+def widest(texts: Sequence[str]) -> int:
+    return max(map(len if "".join(texts).isascii() else width_of, texts), default=0)
 
 
 def padded(text: str, width: int, align: str) -> str:
@@ -66,6 +73,12 @@ def padded(text: str, width: int, align: str) -> str:
     return " " * before + text + " " * (spare - before)
 
 
+def all_padded(column: Cells, width: int) -> list[str]:
+    if column.align == "center" or not "".join(column.texts).isascii():
+        return [padded(text, width, column.align) for text in column.texts]
+    return [*map(str.ljust if column.align == "left" else str.rjust, column.texts, repeat(width))]
+
+
 def summands(equation: str) -> list[str]:
     """An equation in the pieces between which a line may break."""
     return re.split(r" (?=[-+−] )", equation)
@@ -73,7 +86,7 @@ def summands(equation: str) -> list[str]:
 
 def _is_number(value: object) -> TypeGuard[float]:
     """The abstract class is slow to test, so the usual types go first."""
-    return isinstance(value, float) or (not isinstance(value, str) and isinstance(value, Real))
+    return isinstance(value, _USUAL) or (not isinstance(value, str) and isinstance(value, Real))
 
 
 def is_blank(value: object) -> bool:
@@ -94,15 +107,15 @@ def _magnitude(size: float) -> int:
 
 def decimals(values: Iterable[Any], style: Style) -> int:
     """The decimal places that a column's numbers share."""
+    if style not in ("number", "fraction"):
+        return {"statistic": 2, "percent": 1, "p": 3}.get(style, 0)
     finite = [float(v) for v in values if _is_number(v) and math.isfinite(v)]
     if style == "fraction":
         # An R² of 0.9998 must not read as a perfect fit.
         gaps = [1 - abs(v) for v in finite if 1e-6 < 1 - abs(v) < 5e-4]
         return -_magnitude(min(gaps)) if gaps else 3
-    if style != "number":
-        return {"statistic": 2, "percent": 1, "p": 3}.get(style, 0)
-    sizes = [abs(v) for v in finite if _SMALLEST <= abs(v) < _LARGEST]
-    if all(size.is_integer() for size in sizes):
+    sizes = [size for size in map(abs, finite) if _SMALLEST <= size < _LARGEST]
+    if all(map(float.is_integer, sizes)):
         return 0
     # Four figures of the smallest, and three of the range (for AIC), but six of the largest.
     finest = min(*sizes, 10 * (max(finite) - min(finite)) or math.inf)
@@ -136,23 +149,25 @@ def own_decimals(value: float, style: Style, shared: int) -> int | None:
     size = abs(value)
     if size >= _LARGEST or (style == "number" and 0 < size < _SMALLEST):
         return None
-    exact = style != "number" or round(size, shared) == size
-    return shared if exact else max(shared, 3 - _magnitude(size))
+    is_enough = style != "number" or size >= 10 ** (3 - shared) or round(size, shared) == size
+    return shared if is_enough else max(shared, 3 - _magnitude(size))
 
 
 def cell(value: Any, style: Style, places: int) -> str:
     """The text of one value, in a column whose numbers share `places` decimals."""
     if style == "flag" and not isinstance(value, str):
         return _CHECK_MARK if not is_blank(value) and value else ""
-    if style == "text" or not _is_number(value) or is_blank(value):
-        return clean(as_text(value))
-    real = float(value)
+    if style == "text" or not (type(value) is float or _is_number(value)):
+        return clean(value if type(value) is str else as_text(value))
+    if math.isnan(real := float(value)):
+        return ""
     if style == "p":
         return p_value(real)
-    own = own_decimals(real, style, places)
-    if own is None:
+    if (own := own_decimals(real, style, places)) is None:
         return number(real)
-    return format(real, {"integer": "z,.0f", "percent": f"z.{own}%"}.get(style, f"z.{own}f"))
+    if style == "integer":
+        return f"{real:z,.0f}"
+    return f"{real:z.{own}%}" if style == "percent" else f"{real:z.{own}f}"
 
 
 def fact_text(fact: Fact) -> str:
@@ -162,7 +177,7 @@ def fact_text(fact: Fact) -> str:
 
 def _decimal_aligned(texts: list[str]) -> list[str]:
     """Pad on the right, so that all have as many characters after their whole part."""
-    tails = [len(_WHOLE_PART.sub("", t, 1)) if t[-1:] in "0123456789%∞" else 0 for t in texts]
+    tails = [len(t.lstrip(_WHOLE_PART)) if t[-1:] in "0123456789%∞" else 0 for t in texts]
     longest = max(tails, default=0)
     return [t and t + " " * (longest - tail) for t, tail in zip(texts, tails, strict=True)]
 
@@ -173,7 +188,8 @@ def alignment(style: Style) -> str:
 
 
 def _cells(column: Column, limit: int) -> Cells:
-    values = list(column.values[:limit])
+    values = column.values[:limit]
+    values = values.tolist() if hasattr(values, "tolist") else values
     places = decimals(values, column.style)
     if column.places is None:
         texts = [cell(value, column.style, places) for value in values]
@@ -211,21 +227,18 @@ def typeset(number_cell: str) -> str:
 
 def _narrowest(column: Cells, long_text: int) -> int:
     """The width below which a column would cut a number, or be too narrow to read."""
-    longest = max(map(width_of, column.texts), default=0)
-    label = max(map(width_of, column.label.split()), default=1)
-    if long_text < LONG_WORD:
-        words = (width_of(word) for text in column.texts for word in text.split())
-        long_text = min(max([long_text, *words]), LONG_WORD)
-    return max(
-        min(longest, long_text) if column.align == "left" else longest, min(label, LONG_WORD), 1
-    )
+    longest = widest(column.texts)
+    if column.align == "left":
+        word = widest(" ".join(column.texts).split()) if long_text < LONG_WORD else 0
+        longest = min(longest, max(long_text, min(word, LONG_WORD)))
+    return max(longest, min(widest(column.label.split()), LONG_WORD), 1)
 
 
 def _widened(columns: Sequence[Cells], room: int, gap: int, long_text: int) -> list[int]:
     """Widths that fit the room: spare space unwraps the cells first, and then the labels."""
     widths = [_narrowest(column, long_text) for column in columns]
     for wanted in (
-        [max(map(width_of, column.texts), default=0) for column in columns],
+        [widest(column.texts) for column in columns],
         [width_of(column.label) for column in columns],
     ):
         short = sorted((want - widths[i], i) for i, want in enumerate(wanted) if want > widths[i])
@@ -265,7 +278,7 @@ def fitted(columns: Sequence[Cells], room: int, gap: int) -> list[tuple[list[Cel
     """
     if not columns:
         return []
-    whole = [max(map(width_of, [column.label, *column.texts])) or 1 for column in columns]
+    whole = [max(width_of(column.label), widest(column.texts), 1) for column in columns]
     if sum(whole) + gap * (len(columns) - 1) <= room:
         return [(list(columns), whole)]
 
@@ -273,6 +286,9 @@ def fitted(columns: Sequence[Cells], room: int, gap: int) -> list[tuple[list[Cel
         first, *rest = (_narrowest(column, long_text) for column in columns)
         return balanced([gap + width for width in rest], room - first) or [[]]
 
-    long_text = min((LONG_TEXT, LONG_WORD, _TIGHT_TEXT), key=lambda tried: len(runs(tried)))
-    groups = [[columns[0], *(columns[1 + at] for at in run)] for run in runs(long_text)]
+    long_text, fewest = LONG_TEXT, runs(LONG_TEXT)
+    for tighter in (LONG_WORD, _TIGHT_TEXT):
+        if len(fewest) > 1 and len(fewer := runs(tighter)) < len(fewest):
+            long_text, fewest = tighter, fewer
+    groups = [[columns[0], *(columns[1 + at] for at in run)] for run in fewest]
     return [(group, _widened(group, room, gap, long_text)) for group in groups]

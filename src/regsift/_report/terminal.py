@@ -188,10 +188,9 @@ class _Page(NamedTuple):
         return lines + self.paragraph(finding.remedy and f"→ {finding.remedy}", indent=indent)
 
     def table(self, table: Table) -> list[str]:
-        columns = [
-            Cells(self.spell(column.label), list(map(self.spell, column.texts)), column.align)
-            for column in cells.page_columns(table)
-        ]
+        columns, spell = cells.page_columns(table), self.spell
+        if self.encoding != "utf-8":
+            columns = [Cells(spell(c.label), [*map(spell, c.texts)], c.align) for c in columns]
         lines = self.paragraph(table.title, _BOLD)
         for i, (group, widths) in enumerate(cells.fitted(columns, self.width, _GAP)):
             lines += [""] * bool(i) + self.grid(group, widths)
@@ -216,8 +215,11 @@ class _Page(NamedTuple):
     def grid(self, columns: Sequence[Cells], widths: Sequence[int]) -> list[str]:
         labels = [_wrap(c.label, width)[::-1] for c, width in zip(columns, widths, strict=True)]
         lines = [_row(texts, columns, widths) for texts in zip_longest(*labels, fillvalue="")][::-1]
-        lines.append(self.rule("─", sum(widths) + _GAP * (len(widths) - 1)))
-        for row in cells.page_rows(columns):
-            wrapped = zip_longest(*map(_wrap, row, widths), fillvalue="")
-            lines += [_row(texts, columns, widths) for texts in wrapped]
+        lines.append(self.rule("─", length := sum(widths) + _GAP * (len(widths) - 1)))
+        for at, fields in enumerate(zip(*map(cells.all_padded, columns, widths), strict=True)):
+            if width_of(line := (" " * _GAP).join(fields)) <= length:
+                lines.append(line.rstrip())
+            else:
+                wrapped = map(_wrap, (column.texts[at] for column in columns), widths)
+                lines += [_row(row, columns, widths) for row in zip_longest(*wrapped, fillvalue="")]
         return lines

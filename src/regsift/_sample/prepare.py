@@ -168,7 +168,7 @@ def _reduced(binding: Binding, used: Ints | None, audit: Audit) -> Sample:
     related = carried(binding.roles, used)
     columns = Columns(design, binding.values, coded(response, spec), used, *weighting, **related)
     notes = _notes(dataset, plan, audit, spec, response, used)
-    summary = summarise(columns)
+    summary = summarise(columns.holding())
     if dataset.lender is not None:
         columns = replace(columns, fingerprint=Fingerprint(design, summary))
         summary.rows = columns
@@ -279,8 +279,10 @@ def _require_variation(design: Design, summary: Summary) -> None:
 
 def _require_like_scales(design: Design, summary: Summary) -> None:
     """A slope's variance is the square of such a ratio, and must neither overflow nor underflow."""
-    if not 1e-100 < summary.weight / summary.n < 1e100 or summary.scale.min() < 1e-145:
+    if not 1e-100 < summary.weight / summary.n < 1e100 or (least := summary.scale.min()) < 1e-145:
         raise DataError("The weights or values are too large or small to square. Rescale them.")
+    if summary.scale.max() * 1e-120 < least:
+        return
     apart = np.abs(np.log10(summary.scale) - np.log10(summary.scale[-1])) * summary.varies
     if apart.max() > 120:
         raise DataError(

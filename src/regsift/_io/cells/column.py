@@ -20,6 +20,8 @@ _DAYS = "Read dates as days since 1970-01-01 in {}."
 _UNCLEAR_DATES = "Kept the dates in {} as text: their format is unclear. Write them as 2024-01-31."
 _DOUBTFUL = ["?", "*", "..", "...", "…", "--", "—"]
 """Among words these may be levels, but more often they are not."""
+_INFINITE = [sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "nan")]
+_NOT_WORDS = {*spellings.MISSING_NUMBER, *_DOUBTFUL, *_INFINITE} - {"none"}
 
 
 class ColumnReader:
@@ -89,7 +91,7 @@ class ColumnReader:
     def values(self, parts: Sequence[pl.Series]) -> Values | Callable[[], Values]:
         """Cleaned blocks as one array. A column that has been empty so far comes as numbers."""
         if self.kind == "text":
-            text = pl.concat([part.cast(pl.String) for part in parts])
+            text = pl.concat([p if p.dtype == pl.String else p.cast(pl.String) for p in parts])
             if self.expected.value_labels and self.expected.levels:
                 codes = self.expected.value_labels
                 text = text.replace({c: v for c, v in codes if c not in self.expected.levels})
@@ -207,7 +209,8 @@ class ColumnReader:
         most = min(len(text) - text.null_count(), labels.SAMPLE) // 4
         if self.expected.kind or not _are_words(text.head(20).to_list()):
             return False
-        return len(distinct := text.unique()) <= most and _are_words(distinct.to_list())
+        counts = self.levels.counts(text)
+        return counts.height <= most and _are_words(counts.to_series().to_list())
 
     def _gaps(self, bare: pl.Series, marks: Collection[str]) -> pl.Series:
         """Which cells are missing. Only words are looked up, which spares a column of numbers."""
@@ -261,9 +264,11 @@ class ColumnReader:
 
 
 def _are_words(texts: Iterable[str | None]) -> bool:
-    words = {text.strip(spellings.SPACES).lower() for text in texts if text is not None}
-    is_marked = (words - {"none"}) & {*spellings.MISSING_NUMBER, *_DOUBTFUL}
-    return not is_marked and not any(map(str.isdigit, "".join(words)))
+    """Whether none is a gap, and any digits are in a name such as "ward 3"."""
+    words = [text.strip(spellings.SPACES) for text in set(texts) if text is not None]
+    coded = [word for word in words if not word.isalpha() and any(map(str.isdigit, word))]
+    are_names = (w.isascii() and w[0].isalpha() and not spellings.is_value(w) for w in coded)
+    return _NOT_WORDS.isdisjoint(map(str.lower, words)) and all(are_names)
 
 
 def _blank(n_rows: int) -> pl.Series:

@@ -26,9 +26,17 @@ class LevelReader:
         self.declared: dict[str, None] = {}
         self.seen: set[str] = set()
         self.known: set[str] = set()
+        self._counted: tuple[pl.Series, pl.DataFrame] | None = None
+
+    def counts(self, text: pl.Series) -> pl.DataFrame:
+        """Each spelling and how often it occurs, which `read` will not need to count again."""
+        if self._counted is None or self._counted[0] is not text:
+            self._counted = text, text.rename("text").value_counts()
+        return self._counted[1]
 
     def read(self, text: pl.Series) -> Factor:
-        counts = [row for row in text.rename("text").value_counts().rows() if row[0] is not None]
+        counts = [row for row in self.counts(text).rows() if row[0] is not None]
+        self._counted = None
         # The commonest spelling names the level; of equals, "Basel" comes before "BASEL".
         counts.sort(key=lambda row: (-row[1], row[0].isupper(), row[0]))
         found = [spelling for spelling, _ in counts]
@@ -41,10 +49,9 @@ class LevelReader:
         levels = (*self.declared, *sorted_levels(list(self.known.difference(self.declared))))
         position = {level: code for code, level in enumerate(levels)}
         recode = np.array([*(position[name] for name in names), -1], dtype=np.int32)
-        codes = text.cast(pl.Enum(found)).to_physical().cast(pl.Int32)
-        return Factor(
-            recode[(codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()], levels
-        )
+        codes = text.cast(pl.Enum(found)).to_physical()
+        codes = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
+        return Factor(recode.take(codes.to_numpy()), levels)
 
     def absorb(self, other: LevelReader) -> bool:
         """Take in the levels of later rows, and say whether they were all spelt as ours are."""
