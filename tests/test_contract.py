@@ -162,7 +162,8 @@ REFUSED = {
     "correlations": ("rows", "diagnose"),
     "two factors, no intercept": (
         "Leave the intercept in",
-        "stepwise ordering best_subsets collinearity importance validate analyze lasso ridge",
+        "stepwise ordering best_subsets collinearity suppressors importance validate analyze "
+        "lasso ridge",
     ),
 }
 WITHOUT_EFFECTS = {"no terms": "no terms", "correlations": "means and SDs"}
@@ -192,9 +193,6 @@ def test_every_analysis_with_every_kind_of_input(name, kind, tmp_path):
     elif name == "validate" and "frequencies" in options:
         # The repeats of a row fall into folds at random.
         assert found.pop() == approx(expected.pop(), abs=0.01)
-    elif (name, kind) == ("suppressors", "two factors, no intercept"):
-        # Alone, the second factor lacks its reference level, so only the tests can agree.
-        found, expected = found[: len(result.pairs)], expected[: len(result.pairs)]
     assert found == approx(expected, rel=1e-6, abs=1e-9)
     assert not re.search(r"\b(nan|inf)\b", str(result))
     saved = json.loads(json.dumps(result.to_dict(), allow_nan=False))

@@ -245,3 +245,13 @@ def test_dfbetas_has_a_column_for_each_coefficient_whatever_its_name():
     awkward = rs.diagnose({"y": y, "row": a, "row_": b}, "y ~ row + row_").dfbetas
     for key, name in {"row": "row", "row__": "a", "row_": "b"}.items():
         assert awkward[key].to_list() == approx(plain[name].to_list())
+
+
+def test_a_fit_that_lists_its_terms_still_names_its_rows(tmp_path):
+    path = tmp_path / "stores.csv"
+    path.write_bytes((EXAMPLES / "stores.csv").read_bytes())
+    for data in (path, pl.read_csv(path)):
+        assert rs.diagnose(rs.fit(data, "Sales ~ Size")).rows["label"][0] == "S01"
+    fit = rs.fit(path, "Sales ~ Size")
+    path.unlink()
+    assert "label" not in rs.diagnose(fit).rows.columns

@@ -1,5 +1,6 @@
 """The best setting, against grid searches through `predict`."""
 
+import json
 from itertools import product
 
 import numpy as np
@@ -87,12 +88,23 @@ def test_blocks_are_averaged_and_a_saved_model_agrees(tmp_path):
     study.save(tmp_path / "model.json")
     assert rs.optimize(rs.load(tmp_path / "model.json")).prediction == approx(best.prediction)
     assert not rs.optimize(study, goal="min").inside
-    rs.fit(EXAMPLES / "stores.csv", "Sales ~ Size").save(tmp_path / "stores.json")
-    with pytest.raises(OptionError, match="range of 'Size'"):
-        rs.optimize(rs.load(tmp_path / "stores.json"))
-    assert (
-        rs.optimize(rs.load(tmp_path / "stores.json"), limits={"Size": (5, 9)}).setting["Size"] == 9
-    )
+    for model in (study, rs.load(tmp_path / "model.json")):
+        averaged = model.predict({name: [value] for name, value in best.setting.items()})
+        assert averaged["fit"][0] == approx(np.mean(each))
+
+
+def test_a_saved_range_is_rounded_inwards(tmp_path):
+    x = np.array([0.0137, 5.5, 17.25, 31.0, 62.481, 40.1, 9.9, 50.3])
+    fit, path = rs.fit({"x": x, "y": np.log(x) + np.cos(x)}, "y ~ log(x)"), tmp_path / "m.json"
+    fit.save(path)
+    assert [rs.optimize(rs.load(path), goal=g).setting["x"] for g in ("min", "max")] == [1, 62]
+    assert "62.481" not in path.read_text()
+    saved = fit.to_dict()
+    del saved["model"]["ranges"]
+    path.write_text(json.dumps(saved))
+    with pytest.raises(OptionError, match="range of 'x'"):
+        rs.optimize(rs.load(path))
+    assert rs.optimize(rs.load(path), limits={"x": (5, 9)}).setting["x"] == 9
 
 
 def test_confirmation_runs(tmp_path, capsys):

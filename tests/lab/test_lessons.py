@@ -176,3 +176,8 @@ def test_the_catalogue_has_every_lesson_and_slider():
 def test_refusals(lesson, options, message):
     with pytest.raises(OptionError, match=message):
         rs.simulate(lesson, **options)
+
+
+def test_the_list_of_lessons_takes_no_settings():
+    with pytest.raises(OptionError, match="Name a lesson or a Scenario for n= and seed="):
+        rs.simulate(n=50, seed=2)

@@ -296,3 +296,16 @@ def test_the_weighted_summary_spans_all_candidates():
     cross = np.cov([data[name] for name in "cab"], aweights=mean * (1 - mean))
     spread = np.sqrt(cross.diagonal())
     assert fit.summary.gram[:3, :3] == approx(cross / spread / spread[:, None])
+
+
+def test_a_quadratic_has_coded_columns():
+    random = np.random.default_rng(0)
+    a, b = random.normal(5, 1, (2, 200))
+    y = a - b > random.logistic(size=200)
+    coded = {name: (2 * x - x.max() - x.min()) / np.ptp(x) for name, x in (("a", a), ("b", b))}
+    ours, theirs = (rs.fit(d | {"y": y}, "y ~ a*b + I(a^2)") for d in ({"a": a, "b": b}, coded))
+    assert ours.coefficients["coded_estimate"].to_list() == approx(list(theirs.coef.values()))
+    assert ours.coefficients["coded_vif"][1] == approx(theirs.coefficients["vif"][1])
+        theirs.coefficients["vif"][1:].to_list()
+    )
+    assert "In coded units" in str(ours)

@@ -127,6 +127,8 @@ def test_yes_no_and_count_responses(model, family):
     assert (found.get("error"), found["selected"][0]) == (None, "a")
     assert family in found["baseline"]
     assert found["r2_label"] in found["html"]
+    assert bool(found["cv_auc"]) == (family == "binomial")
+    assert not found["auc"] or f"{found['cv_auc']:.3f}" in found["html"]
     assert "McFadden" in found["html"]
 
 

@@ -105,7 +105,7 @@ def test_a_count_with_its_exposure(page):
     expect(analyse(page)).to_contain_text("Poisson regression")
     expect(page.locator("#study-tools code")).to_contain_text('offset="log(`years seen`)"')
     page.get_by_label("Exposure, for a count").select_option(label="None")
-    expect(page.locator("#change")).to_contain_text("R² is not compared")
+    expect(page.locator("#change")).to_contain_text("The fit is not compared")
     expect(page.locator("#change dt")).to_have_text(["Terms"])
     page.get_by_label("Exposure, for a count").select_option(label="years seen")
     page.get_by_label("What do you want to predict?").select_option(label="years seen")

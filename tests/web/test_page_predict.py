@@ -62,7 +62,9 @@ def test_a_saved_model_predicts_without_its_data(page):
     page.set_viewport_size({"width": 390, "height": 720})
     drop(page, '{"a": 1}', "other.json")
     expect(page.locator(".fault")).to_contain_text("was not saved by regsift")
-    drop(page, json.dumps(FIT.to_dict()), "model.json")
+    saved = FIT.to_dict()
+    del saved["model"]["ranges"]
+    drop(page, json.dumps(saved), "model.json")
     expect(report(page)).to_contain_text("Saved model of Sales")
     expect(page.locator("#panels button:visible")).to_have_text(["Report", "Predict"])
     button(page, "Predict").click()

@@ -77,6 +77,8 @@ def test_the_prediction_is_the_models_own(formula, options, is_saved, tmp_path):
     assert figures == approx([expected.get(f"{k}_original", expected[k]) for k in keys], rel=1e-3)
     assert [name for name, _ in found["plots"]] == [name for name in inputs if name != "n"]
     assert not found["warning"]
+    beyond = profile(offer, [(row | {"a": 3.5, "gappy": 3.5})[name] for name in inputs])[0]
+    assert "no such value" in beyond["warning"]
 
 
 def test_a_prediction_warns_of_a_pair_that_the_data_lack_and_of_no_value():

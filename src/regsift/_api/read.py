@@ -53,7 +53,7 @@ def read(
         verbatim: Columns of categories to keep as typed, with no merged spellings and NA a level.
         header: The line that holds the column names, or 0 if there is none.
         footer: How many lines at the end are not data, not counting blank ones.
-        exclude: Lines to leave out, as diagnose numbers them, to see the fit without them.
+        exclude: Lines that are not cases, such as units or subtotals. For cases, see omit_rows.
         keep_codes: Read the numbers behind SPSS and Stata value labels.
         unweighted: Ignore the case weight that an SPSS file declares.
         correlations: The file holds a correlation or covariance matrix, not rows.

@@ -26,6 +26,7 @@ from regsift.errors import OptionError
 
 Select = Literal["stepwise", "best_subsets"]
 MAX_SIZES = 50
+REPEATS, SEED = 1000, 1
 
 
 class Scenario:
@@ -179,7 +180,11 @@ def simulate(
     lesson: Scenario, *, repeats: int = ..., seed: int = ..., **settings: Any
 ) -> ScenarioSimulation: ...
 def simulate(
-    lesson: str | Scenario | None = None, *, repeats: int = 1000, seed: int = 1, **settings: Any
+    lesson: str | Scenario | None = None,
+    *,
+    repeats: int = REPEATS,
+    seed: int = SEED,
+    **settings: Any,
 ) -> Catalogue | LessonSimulation | ScenarioSimulation:
     """Draw many samples from a known truth, refit each, and set the results beside theory.
 
@@ -195,6 +200,12 @@ def simulate(
         (('independent', 'collinear'), 2000)
     """
     if lesson is None:
+        changed = [*settings, *["repeats"] * (repeats != REPEATS), *["seed"] * (seed != SEED)]
+        if changed:
+            raise OptionError(
+                f"Name a lesson or a Scenario for {listing(map(option, changed))}. With neither, "
+                "simulate only lists the lessons."
+            )
         return Catalogue()
     if repeats is None or seed is None:
         raise OptionError(f"{option('repeats')} and {option('seed')} take whole numbers, not None.")

@@ -23,7 +23,7 @@ from regsift._model.contrasts import Hypothesis, equations_for
 from regsift._model.goodness import Figures
 from regsift._model.new_rows import predictions_from
 from regsift._model.predictor import Predictor, farthest_if_normal, spread_after_search, spread_of
-from regsift._model.ranges import ranges_of
+from regsift._model.ranges import saved_ranges
 from regsift._report.document import Column, Facts, Table
 from regsift._result import Result, table
 from regsift._sample.sample import Sample
@@ -219,7 +219,9 @@ class Fit(Result, Figures):
     @table
     def coefficients(self) -> Table:
         """Estimates, standard errors, tests, intervals and collinearity."""
-        found = self._coefficient_table()
+        return self._with_coded(self._coefficient_table())
+
+    def _with_coded(self, found: Table) -> Table:
         if not is_worth_coding(self.sample, self.solution.columns) or self.unbounded.any():
             return found
         return with_coded(found, self.tabulate("coded"))
@@ -405,9 +407,7 @@ class Fit(Result, Figures):
         """What `load` reads back in order to predict."""
         if not self.sample.has_means:
             return None
-        # An extreme is some row's own value, which only the settings of a design may give away.
-        ranges = ranges_of(self.sample, self.predictor) if self.sample.experiment else {}
-        return saved.describe(self.predictor) | ({"ranges": ranges} if ranges else {})
+        return saved.describe(self.predictor) | saved_ranges(self.sample, self.predictor)
 
     @table
     def missing(self) -> Table:

@@ -267,7 +267,7 @@ class GeneralisedFit(Fit, Deviances):
         note = found.note
         if self.separation:
             note += " A blank row has no finite estimate, because of separation."
-        return replace(found.showing(*shown), note=note.strip())
+        return self._with_coded(replace(found.showing(*shown), note=note.strip()))
 
     def _term_tests(self) -> list[WaldTest]:
         """All terms together, and then each."""

@@ -13,6 +13,7 @@ from regsift._formula.variables import as_factor, evaluate, interval_about, miss
 from regsift._io.correlations import Correlations
 from regsift._io.dataset import Dataset, Factor, Values
 from regsift._io.load import load
+from regsift._model.blocks import over_blocks
 from regsift._model.calibration import calibration
 from regsift._model.confirmation import Confirmation, GeneralisedConfirmation
 from regsift._model.predictor import UNSEEN, Linear, Predictor
@@ -30,7 +31,7 @@ from regsift._report.marks import Line, Mark, Panel, Points
 from regsift._result import Result, table
 from regsift._sample.response import level_named
 from regsift._stats.tails import t_multiplier
-from regsift._wording import count, some_of
+from regsift._wording import count, listing, some_of
 from regsift.errors import DataError
 
 _MOST_PLOTTED = 5_000
@@ -62,12 +63,15 @@ class Prediction(Result):
 
     def __init__(self, predictor: Predictor, new: Any, level: float = 0.95) -> None:
         require_between(0, 1, ends=False, level=level)
-        self.predictor, self.level = predictor, level
         dataset = load(new, predictor.wanted, predictor.reading)
         if isinstance(dataset, Correlations) or not dataset.n_rows:
             raise DataError("Prediction needs new rows, and these data have none.")
         self.dataset: Dataset = dataset
+        inputs, predictor = predictor.inputs, over_blocks(predictor, but=dataset.columns)
+        self.predictor, self.level = predictor, level
         self.flavour, self.notes, self.n = dataset.flavour, dataset.notes, dataset.n_rows
+        if averaged := [name for name in inputs if name not in predictor.inputs]:
+            self.notes = (*self.notes, f"Predictions are averaged over {listing(averaged)}.")
         self.response = spell(predictor.design.response)
         self.linear = predictor.linear(dataset)
         self._is_linear = predictor.spec.family.is_linear

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import TypeAlias
@@ -16,6 +17,8 @@ from regsift._formula.variables import numbers
 from regsift._io.dataset import Dataset
 from regsift._model.predictor import Predictor
 from regsift._sample.sample import Sample
+
+MOST_ROUNDED = 0.1
 
 Range: TypeAlias = tuple[float, float, bool]
 """The least and the greatest value, and whether it is a switch, which is only ever 0 or 1."""
@@ -43,6 +46,24 @@ def ranges_of(sample: Sample, predictor: Predictor) -> dict[str, Range]:
         name: (0.0 - negated, high, not is_graded)
         for name, (negated, high, is_graded) in zip(names, found.tolist(), strict=True)
     }
+
+
+def saved_ranges(sample: Sample, predictor: Predictor) -> dict[str, dict[str, Range]]:
+    """An extreme is some row's own value, which only the settings of a design may give away."""
+    ranges = ranges_of(sample, predictor)
+    if not sample.experiment:
+        ranges = {name: (*_rounded(low, high), flag) for name, (low, high, flag) in ranges.items()}
+    return {"ranges": ranges} if ranges else {}
+
+
+def _rounded(low: float, high: float) -> tuple[float, float]:
+    """Inwards, so that every transform has a value, and by under `MOST_ROUNDED` of the range."""
+    if not 0 < high - low < math.inf:
+        return low, high
+    digits = -math.floor(math.log10(MOST_ROUNDED * (high - low)))
+    step, (near_low, near_high) = 10.0**-digits, (round(end, digits) for end in (low, high))
+    ends = near_low + step * (near_low < low), near_high - step * (near_high > high)
+    return round(ends[0], digits), round(ends[1], digits)
 
 
 def _larger(first: Floats, second: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from regsift._search.shapes.procedure import ShapeSearch
 from regsift._study.study import Study
 from regsift._version import __version__
 from regsift._wording import count, listing
@@ -69,6 +70,8 @@ def _search(study: Study) -> str:
     )
     if scope.max_terms is not None:
         limits += f" It could have at most {count(scope.max_terms, 'term')}."
+    if isinstance(procedure, ShapeSearch) and procedure.lookahead:
+        limits += " Where it stalled, pairs were tested jointly, with a Bonferroni correction."
     limits += procedure.dispersion_note
     chosen = count(len(study.selected), "was", "were")
     return f"Of {count(len(scope), 'candidate term')}, {chosen} chosen by {how}.{limits}"

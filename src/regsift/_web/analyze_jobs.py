@@ -43,8 +43,10 @@ def report(job: Job) -> Iterator[Message]:
         "r2_label": study.sample.spec.share_label,
         "n": float(study.n),
         "r2": _figure(study.r2),
+        "auc": getattr(study.fit, "auc", None),
     }
-    yield {"cv_r2": _figure(study.cv_r2)}
+    cv_auc = None if math.isnan(study.cv_r2) or not study.validation else study.validation.cv_auc
+    yield {"cv_r2": _figure(study.cv_r2), "cv_auc": cv_auc and _figure(cv_auc)}
     buttons, call = Buttons(study.fit, choices.asked), python_for(job, study.call, "study")
     yield shown(study, call, CONTROLS, buttons) | {"offers": buttons.for_event()}
     yield offered(study.fit)

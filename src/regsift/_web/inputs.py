@@ -16,22 +16,26 @@ from regsift._formula.variables import untransform
 from regsift._model.blocks import blocks_in
 from regsift._model.fit import Fit
 from regsift._model.predictor import Predictor
-from regsift._model.ranges import numbers_in
+from regsift._model.ranges import MOST_ROUNDED, numbers_in
 from regsift._model.saved import SavedModel
 from regsift._web.protocol import Message
 from regsift.errors import RegsiftError
 
 _STEPS = 100
 _SDS = 2
-"""A saved model seldom has its ranges, so its sliders go this far to either side of the mean."""
+"""Where a saved model lacks its ranges, sliders go this far to either side of the mean."""
 
 
 class Model(NamedTuple):
-    """What the server keeps, so that any worker can predict at once from the model on screen."""
+    """What the server keeps, so that any worker can predict at once from the model on screen.
+
+    The data may go beyond each range by `slack`, as a share of it.
+    """
 
     predictor: Predictor
     variables: list[Variable]
     has_ranges: bool
+    slack: float
 
 
 def offered(source: Fit | SavedModel) -> Message:
@@ -58,14 +62,17 @@ def model_of(source: Fit | SavedModel) -> Model:
         computed, has_ranges = numbers_in(predictor), bool(source.ranges)
         known = _from_moments(predictor)
         for name, (low, high, is_switch) in source.ranges.items():
-            known[name] = Variable(name, (), (low + high) / 2, 0.5 * is_switch, low, high)
+            mean = known[name].mean if name in known else math.nan
+            start = mean if low <= mean <= high else (low + high) / 2
+            known[name] = Variable(name, (), start, 0.5 * is_switch, low, high)
         known |= {
             name: Variable(name, own, is_coded=name in computed) for name, own in levels.items()
         }
         has_ranges |= not computed
     # What is left, such as an exposure, has no range and starts at one unit.
     variables = [known.get(name, Variable(name, mean=1.0)) for name in predictor.inputs]
-    return Model(predictor, list(map(_two_valued, variables)), has_ranges)
+    slack = 0 if isinstance(source, Fit) else MOST_ROUNDED / (1 - 2 * MOST_ROUNDED)
+    return Model(predictor, list(map(_two_valued, variables)), has_ranges, slack)
 
 
 def _two_valued(variable: Variable) -> Variable:

@@ -9,7 +9,7 @@ from regsift._api.optimize import optimize
 from regsift._io.dataset import Dataset
 from regsift._io.load import load
 from regsift._io.source import Source
-from regsift._model.blocks import blocks_in, over_blocks
+from regsift._model.blocks import blocks_in
 from regsift._model.prediction import Prediction
 from regsift._model.scoring import predicted_csv
 from regsift._report.document import Figure
@@ -22,7 +22,6 @@ from regsift._web.live_figure import panels_html
 from regsift._web.profile import Profile
 from regsift._web.protocol import Job, Message
 from regsift._web.read_jobs import is_saved_model, require_modest, saved_model
-from regsift._wording import listing
 from regsift.errors import DataError, OptionError
 
 
@@ -63,19 +62,16 @@ def best_setting(job: Job) -> Iterator[Message]:
 def new_rows(job: Job) -> Iterator[Message]:
     """The upload is the new file. Its CSV has its own columns beside the predictions."""
     assert job.upload is not None
-    whole = pickle.loads(job.snapshot).predictor
+    predictor = pickle.loads(job.snapshot).predictor
     source = Source(job.upload.content, name=job.upload.name)
     require_modest(source)
-    rows = load(source, whole.wanted, whole.reading)
+    rows = load(source, predictor.wanted, predictor.reading)
     assert isinstance(rows, Dataset)
     if rows.n_rows > limits.NEW_ROWS:
         raise DataError(
             f"This page predicts up to {limits.NEW_ROWS:,} rows. For more, download the model as "
             "JSON, and see 'regsift predict --help'."
         )
-    predictor = over_blocks(whole, but=rows.columns)
     result = Prediction(predictor, rows)
-    if averaged := [name for name in whole.inputs if name not in predictor.inputs]:
-        result.notes = (*result.notes, f"Predictions are averaged over {listing(averaged)}.")
     files = {"csv": predicted_csv(predictor, source, result.level)}
     yield shown(result, "", CONTROLS, files=files)

@@ -79,7 +79,8 @@ class Profile:
         beyond = [
             v.name
             for v in self.variables
-            if self.setting[v.name] < v.low or self.setting[v.name] > v.high
+            if max(v.low - self.setting[v.name], self.setting[v.name] - v.high)
+            > self.model.slack * (v.high - v.low)
         ]
         if beyond and self.model.has_ranges:
             return f"Outside the data, which have no such value of {listing(beyond, most=3)}."

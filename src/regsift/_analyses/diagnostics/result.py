@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,19 +23,20 @@ from regsift._analyses.diagnostics.lack_of_fit import (
 from regsift._arrays import Floats, Ints
 from regsift._formula.syntax import Expression, spell
 from regsift._io.cells.labels import NAMING
-from regsift._io.dataset import Factor
+from regsift._io.dataset import UNREAD, Dataset, Factor
 from regsift._model.fit import Fit
 from regsift._model.generalised_view import with_finite_estimates
 from regsift._model.pooled import observed_only
 from regsift._report.document import Column, Style, Table
 from regsift._result import Result, table
 from regsift._wording import distinct, listing
-from regsift.errors import ModelError
+from regsift.errors import DataError, ModelError
 
 LEAST_DF = 3
 """With fewer residual df, the residuals reflect the design and not the errors."""
 _MOST_UNUSUAL = 10
 _ROBUST_WORK = 2e9
+_MOST_CELLS_REREAD = 1_000_000
 ALARM = 0.01
 """Several assumptions are tested, so each is held to a stricter level than the usual .05."""
 
@@ -326,10 +328,20 @@ class Diagnosis(Result):
         rows = np.unique(np.concatenate([*kinds, leading[cooks[leading] > 0]]))
         return rows[np.argsort(-cooks[rows], kind="stable")]
 
+    @cached_property
+    def _every_column(self) -> Dataset:
+        """The column that names the rows is seldom in the formula, and so may be unread."""
+        dataset = self.sample.dataset
+        assert dataset is not None
+        is_small = dataset.n_rows * len(dataset.columns) <= _MOST_CELLS_REREAD
+        if dataset.again is not None and is_small and UNREAD in dataset.faults.values():
+            with suppress(DataError):
+                return dataset.again(list(dataset.columns))
+        return dataset
+
     def identify(self, rows: slice | Ints) -> list[Column]:
         """Where the user will find these rows: their lines or index, and any column of labels."""
-        dataset, at = self.sample.dataset, self.influence.columns.positions[rows]
-        assert dataset is not None
+        dataset, at = self._every_column, self.influence.columns.positions[rows]
         if dataset.lines is not None:
             found = [Column("row", "Line", np.asarray(dataset.lines)[at], "text")]
         else:

@@ -18,6 +18,7 @@ from regsift._model.equations import write_equation
 from regsift._model.fitting import fit_terms
 from regsift._model.new_rows import predictions_from
 from regsift._model.predictor import Predictor, case_dispersion
+from regsift._model.ranges import saved_ranges
 from regsift._report.document import Column, Table
 from regsift._result import Result, table
 from regsift._sample.specification import Specification
@@ -293,7 +294,9 @@ class Penalised(Result):
     @property
     def model(self) -> dict[str, Any] | None:
         """What `load` reads back in order to predict."""
-        return saved.describe(self.predictor) if self.sample.has_means else None
+        if not self.sample.has_means:
+            return None
+        return saved.describe(self.predictor) | saved_ranges(self.sample, self.predictor)
 
     @property
     def method(self) -> str:

@@ -20,6 +20,7 @@ from regsift._analyses.suppression.weights import (
     reversals,
     weights_table,
 )
+from regsift._model.comparable import require_comparable
 from regsift._model.fitting import fit_terms
 from regsift._model.generalised_view import with_finite_estimates
 from regsift._report.document import Column, Table
@@ -56,6 +57,7 @@ class Suppression(Result):
         self.flavour = sample.flavour
         everything = np.arange(len(sample.design.terms))
         left_out = everything[:0] if chosen is None else np.setdiff1d(everything, chosen)
+        require_comparable(sample.design)
         require_few(len(everything) - len(left_out), len(left_out))
         self.fit = with_finite_estimates(fit_terms(sample, chosen))
         self.notes = self.fit.notes

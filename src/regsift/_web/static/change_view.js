@@ -6,7 +6,7 @@ import { watch } from "./store.js";
 const MOST_NAMED = 8;
 const CAVEAT = "The report allows for regsift’s search, but not for your own choice among reports.";
 const OTHER_BASELINE =
-  "R² is not compared, since its baseline has changed: the rows, weights, exposure, " +
+  "The fit is not compared, since its baseline has changed: the rows, weights, exposure, " +
   "intercept, event or kind of response differ.";
 const FRESH_MS = 6000;
 
@@ -19,9 +19,10 @@ function described(before, after) {
     return element("div", {}, element("dt", {}, label), shift);
   };
   const isComparable = before.baseline === after.baseline;
+  const [label, key] = after.auc ? ["AUC", "auc"] : [after.r2_label, "r2"];
   const facts = [
-    isComparable && fact(`${after.r2_label} on new cases`, (study) => fraction(study.cv_r2)),
-    isComparable && fact(`${after.r2_label} on these data`, (study) => fraction(study.r2)),
+    isComparable && fact(`${label} on new cases`, (study) => fraction(study[`cv_${key}`])),
+    isComparable && fact(`${label} on these data`, (study) => fraction(study[key])),
     fact("Terms", (study) => study.selected.length),
     before.n !== after.n && fact("Cases", (study) => thousands(study.n)),
   ];
