@@ -78,14 +78,40 @@ def relabelled(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["a", "R", "p", "the", "Total", "rows", "is", "mean", "model", "public", "t", "1", "on"]
-)
+    "name",
+    [
+        "a", "R", "p", "the", "Total", "rows", "is", "mean", "model", "public", "t", "1", "on",
+        "of", "fit", "time", "group", "weight", "size", "distance", "log", "standard errors",
+    ],
+)  # fmt: skip
 def test_a_label_never_takes_the_place_of_our_own_words(name):
     """The text is that for a name like no word, with the label or else the name in its places."""
     found, expected = relabelled(name), relabelled("x_9")
     assert "QQ" in found
     parts = map(re.escape, re.split("QQ|x_9", expected))
     assert re.fullmatch(f"(?:QQ|{name})".join(parts), found)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("time", "time is solid, in order of time.", "QQ is solid, in order of time."),
+        ("Time", "Time ran out over Time.", "Time ran out over QQ."),
+        ("distance", "distance moves (Cook's distance 2).", "QQ moves (Cook's distance 2)."),
+        ("exp", "exp(Coefficient) of exp", "exp(Coefficient) of QQ"),
+        ("model", "model is solid in the model.", "model is solid in the model."),
+    ],
+)
+def test_a_common_name_of_a_column_is_ours_only_in_our_phrases(name, text, expected):
+    assert Glossary({name: "QQ"}, {name: "QQ"}).text(text) == expected
+
+
+def test_a_title_has_the_labels_of_what_it_is_of():
+    labels = {name: name.upper() for name in ("model", "of", "on", "the", "selection")}
+    title = Glossary(labels, labels).title
+    assert title("Checks on the model of model") == "Checks on the model of MODEL"
+    assert title("Effect of of on on, by the") == "Effect of OF on ON, by THE"
+    assert title("Regression of on, ignoring selection") == "Regression of ON, ignoring selection"
 
 
 def test_what_is_typed_or_is_data_keeps_its_name():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,8 @@ _GOES_ON = re.compile(r"\w|\.\w")
 _QUOTED = r"(?<!\w)'[^']*'(?!\w)|`[^`]*`|\S+ ~ .*"
 _VERBATIM = re.compile(_QUOTED)
 _TO_BE_TYPED = re.compile(rf"{_QUOTED}|\b[a-z]+\([^()]*\)|\S+(?: \* \S+)+")
+_OF = re.compile(r"(?:\b(?:of|for|on|by|and|given|predicts|affects)|,) $")
+_AND_SO_ON = re.compile(r"$|[?,]| on | and ")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _RECIPROCAL = re.compile(r"I\((1/(?:sqrt\([^()]*\)|[^()]*))\)")
 _POWER = re.compile(r"\^(\d+)\)")
@@ -86,7 +88,7 @@ class Glossary:
                 return name, self.names[name]
         # A power that is only proposed is in no design.
         if reciprocal := _RECIPROCAL.match(text, start):
-            return reciprocal[0], self.text(reciprocal[1], only_names=True).replace("^2", "²")
+            return reciprocal[0], self.equation(reciprocal[1]).replace("^2", "²")
         if text.startswith("I(", start):
             name, read = self._name_at(text, start + 2)
             if name and (power := _POWER.match(text, start + 2 + len(name))):
@@ -104,14 +106,29 @@ class Glossary:
 
     def _is_doubtful(self, name: str) -> bool:
         """Whether this labelled name is also a level, a number or a word of our own."""
-        return name in self.labels and (
-            name in self._all_levels or not any(map(str.isalpha, name)) or may_be_ours(name)
+        return name in self.labels and (name in self._all_levels or may_be_ours(name))
+
+    def text(self, text: str, *, has_formulas: bool = False) -> str:
+        """Prose, in which a name that may be something else stays as it is."""
+        return self._read(text, lambda *_: False, _TO_BE_TYPED if has_formulas else _VERBATIM)
+
+    def equation(self, text: str) -> str:
+        """Every lone word is a name."""
+        return self._read(text, lambda *_: True)
+
+    def title(self, text: str) -> str:
+        """A result's title is some words of ours, and then what it is of."""
+        return self._read(
+            text, lambda start, end: _OF.search(text, 0, start) and _AND_SO_ON.match(text, end)
         )
 
-    def text(self, text: str, *, only_names: bool = False, has_formulas: bool = False) -> str:
-        """Prose; or with `only_names`, a title or equation, in which a lone word is a name."""
-        verbatim = (_TO_BE_TYPED if has_formulas else _VERBATIM).finditer(text)
-        kept = [range(*found.span()) for found in verbatim if not self._is_term(found[0])]
+    def _read(
+        self,
+        text: str,
+        is_place_of_name: Callable[[int, int], object],
+        verbatim: re.Pattern[str] = _VERBATIM,
+    ) -> str:
+        kept = [range(*at.span()) for at in verbatim.finditer(text) if not self._is_term(at[0])]
         parts, done = [], 0
         for token in _TOKEN.finditer(text) if self.names else ():
             start = token.start()
@@ -124,7 +141,8 @@ class Glossary:
             name, read = self._term_at(text, start)
             if name in self.labels:
                 is_level = text.endswith(" = ", 0, start) and name in self._all_levels
-                is_sure = only_names and not is_level and any(map(str.isalpha, name))
+                is_placed = is_place_of_name(start, start + len(name))
+                is_sure = is_placed and not is_level and any(map(str.isalpha, name))
                 if is_ours(text, start, name) or (self._is_doubtful(name) and not is_sure):
                     read = name
             if name:
@@ -139,7 +157,7 @@ class Glossary:
     def axis(self, label: str) -> str:
         """Our own axes are named by a capital or a symbol, so another word alone is a variable."""
         is_name = label in self.names and label.islower() and label not in ("n", "p", "r", "t", "z")
-        return self.text(label, only_names=is_name)
+        return self.equation(label) if is_name else self.text(label)
 
     def entries(self, values: Sequence[Any]) -> list[Any]:
         """The cells of a text column, or the rows of a plot. A cell may be a tuple of names."""

@@ -36,7 +36,7 @@ class Reader(NamedTuple):
 
     def document(self, document: Document) -> Document:
         """The same content, and then a key to any labels that were used."""
-        title = self.glossary.text(document.title, only_names=True)
+        title = self.glossary.title(document.title)
         blocks = self._blocks(document.blocks)
         # Notes are about the file's columns, by name, unless they explain a function of one.
         notes = [self.glossary.text(n) if re.match(r"\w+\(", n) else n for n in document.notes]
@@ -73,7 +73,7 @@ class Reader(NamedTuple):
             case Text(role="code"):
                 return block
             case Text(role="equation"):
-                return block._replace(text=self.glossary.text(block.text, only_names=True))
+                return block._replace(text=self.glossary.equation(block.text))
             case Text():
                 return block._replace(text=text(block.text))
             case Facts():
@@ -88,7 +88,7 @@ class Reader(NamedTuple):
                 )
             case SideBySide():
                 return block._replace(
-                    title=self.glossary.text(block.title, only_names=True),
+                    title=self.glossary.title(block.title),
                     terms=self.glossary.entries(block.terms),
                     note=text(block.note),
                 )
