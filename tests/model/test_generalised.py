@@ -306,6 +306,4 @@ def test_a_quadratic_has_coded_columns():
     ours, theirs = (rs.fit(d | {"y": y}, "y ~ a*b + I(a^2)") for d in ({"a": a, "b": b}, coded))
     assert ours.coefficients["coded_estimate"].to_list() == approx(list(theirs.coef.values()))
     assert ours.coefficients["coded_vif"][1] == approx(theirs.coefficients["vif"][1])
-        theirs.coefficients["vif"][1:].to_list()
-    )
     assert "In coded units" in str(ours)

@@ -23,7 +23,7 @@ from regsift._sample.sample import Sample
 from regsift._sample.specification import MOST_IMPUTATIONS, RELATIONS, Request
 from regsift._selection.selection import Selection
 from regsift._signatures import checked
-from regsift._wording import option, suggestion
+from regsift._wording import listing, option, suggestion
 from regsift.errors import OptionError
 
 watch_by_default(terminal_watcher)
@@ -132,10 +132,12 @@ def fit_of(data: Any, model: Any, options: ModelOptions) -> Fit:
 def respecified(sample: Sample, model: Any, options: Mapping[str, Any]) -> Sample:
     """The sample of a fit or selection, of which only the kind of errors can be changed."""
     request = request_of(model, options)
-    if request.roles().keys() - RELATIONS or request.family not in ("auto", sample.family.name):
+    fixed = [role for role in request.roles() if role not in RELATIONS]
+    if fixed := fixed + ["family"] * (request.family not in ("auto", sample.family.name)):
+        given = listing("another model" if role == "response" else option(role) for role in fixed)
         raise OptionError(
-            "A fit or selection brings its own model, weights and family. Give it alone, or give "
-            "the data again."
+            f"A fit or selection brings its own model, weights and family. For {given}, give the "
+            "data again."
         )
     if request.event is not None and level_named(str(request.event), sample.spec.levels) != 1:
         raise OptionError(f"For another {option('event')}, give the data again, not a fit.")
