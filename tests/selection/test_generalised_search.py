@@ -207,10 +207,11 @@ def test_best_subsets_are_those_of_brute_force(family, limits):
     sample = sample_for(data, family, "y ~ a*b + c + d + g + sum")
     scope, problems = make_scope(sample, **limits), problems_of(sample)
     fits = {model: fit_terms(sample, model) for model in legal_models(scope)}
-    found = glm_subsets.best_models(problems, scope, 3)
+    found = glm_subsets.best_models(problems, scope, 3, "aic")
     assert found.proved
     for size in {len(model) for model in fits}:
-        deviances = sorted(fit.deviance for model, fit in fits.items() if len(model) == size)
+        of_size = [fit for model, fit in fits.items() if len(model) == size]
+        deviances = [fit.deviance for fit in sorted(of_size, key=lambda fit: fit.aic)]
         assert found.deviance[found.members.sum(axis=1) == size] == approx(deviances[:3])
     assert found.rank.tolist() == [fits[tuple(np.flatnonzero(m))].rank for m in found.members]
     for criterion in ("aic", "bic"):
@@ -248,11 +249,11 @@ def test_best_subsets_states_its_limits():
     x, score = correlated(0, 100, 104, effects=[2, 0, 0, -2])
     sample = rs.stepwise(x, score > 0, max_terms=0).sample
     with pytest.raises(ModelError, match="up to 100 candidate terms"):
-        glm_subsets.best_models(problems_of(sample), make_scope(sample))
+        glm_subsets.best_models(problems_of(sample), make_scope(sample), 1, "aic")
     scope = make_scope(sample, max_terms=2)
-    found = glm_subsets.best_models(problems_of(sample), scope)
+    found = glm_subsets.best_models(problems_of(sample), scope, 1, "aic")
     assert np.flatnonzero(found.members[-1]).tolist() == [0, 3]
-    hurried = glm_subsets.best_models(problems_of(sample), scope, time_limit=0)
+    hurried = glm_subsets.best_models(problems_of(sample), scope, 1, "aic", time_limit=0)
     assert not hurried.proved
     assert np.all(hurried.bounds[:3] <= found.values + 1e-9)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from regsift._analyses.correlation.partial import Method
+from regsift._analyses.correlation.partial import CorrelationMethod
 from regsift._analyses.correlation.result import CorrelationMatrix
 from regsift._analyses.correlation.variables import Variables, of_list, of_model
 from regsift._analyses.correlation.view import CorrelationMatrixView
@@ -27,7 +27,7 @@ def correlations(
     columns: Any = None,
     *,
     given: Sequence[str] | None = None,
-    method: Method = "pearson",
+    method: CorrelationMethod = "pearson",
     adjust: Adjustment | Literal["fdr"] | None = None,
     level: float = 0.95,
     weights: Any = None,
@@ -56,7 +56,7 @@ def correlations(
         ('Sales', 'Size', 38)
     """
     require_between(0, 1, ends=False, level=level)
-    method, correction = one_of("method", method, Method), _adjustment("adjust", adjust)
+    method, correction = one_of("method", method, CorrelationMethod), _adjustment("adjust", adjust)
     covariables = [given] if isinstance(given, str) else [] if given is None else [*map(str, given)]
     options = {"weights": weights, "frequencies": frequencies, "omit_rows": omit_rows}
     options |= {"groups": groups, "time": time, "robust": robust, "impute": impute}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
-from regsift._analyses.importance.result import Importance, Method
+from regsift._analyses.importance.result import Importance, ImportanceMethod
 from regsift._analyses.importance.view import ImportanceView
 from regsift._api.inputs import (
     ModelOptions,
@@ -20,7 +20,7 @@ def importance(
     data: Any,
     model: Any = None,
     *,
-    method: Method = "shapley",
+    method: ImportanceMethod = "shapley",
     orderings: int | None = None,
     repeats: int | None = None,
     level: float = 0.95,
@@ -44,7 +44,7 @@ def importance(
         >>> max(shares, key=shares.get)
         'Heading'
     """
-    method = one_of("method", method, Method) or "shapley"
+    method = one_of("method", method, ImportanceMethod) or "shapley"
     require_whole(4, 100_000, orderings=orderings)
     require_whole(20, 100_000, repeats=repeats or None)
     require_between(0, 1, ends=False, level=level)

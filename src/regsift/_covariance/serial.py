@@ -22,8 +22,8 @@ from regsift._linalg.solve import Solution
 from regsift._wording import option
 from regsift.errors import DataError
 
-Measure = Callable[[Floats], Floats]
-Totals = Callable[[Measure, list[int]], list[Floats]]
+WindowMeasure = Callable[[Floats], Floats]
+Totals = Callable[[WindowMeasure, list[int]], list[Floats]]
 """Gives, for each of some widths, a measure's total over all windows of that many periods."""
 
 _MOST_HELD = 25_000_000
@@ -81,18 +81,18 @@ def _squares(sums: Floats, whitener: Floats) -> Floats:
     return np.array([len(sums), sums[:, 0] @ sums[:, 0], np.vdot(whitened, whitened)])
 
 
-def _of_periods(scores: Floats, measure: Measure, widths: list[int]) -> list[Floats]:
+def _of_periods(scores: Floats, measure: WindowMeasure, widths: list[int]) -> list[Floats]:
     return [Windows(measure, width, 0, 0, [scores]).total() for width in widths]
 
 
-def _in_passing(regression: Regression, measure: Measure, widths: list[int]) -> list[Floats]:
+def _in_passing(regression: Regression, measure: WindowMeasure, widths: list[int]) -> list[Floats]:
     """From a pass that keeps few periods, and so needs the rows to be in order."""
     part = partial(_of_block, solution=regression.solution, measure=measure, widths=widths)
     return [windows.total() for windows in regression.fold(part, _each_merged)]
 
 
 def _of_block(
-    block: RowBlock, solution: Solution, measure: Measure, widths: list[int]
+    block: RowBlock, solution: Solution, measure: WindowMeasure, widths: list[int]
 ) -> list[Windows]:
     time = block.time
     assert time is not None

@@ -20,10 +20,10 @@ from regsift._report.document import Column, Table
 from regsift._sample.sample import Sample
 from regsift._wording import listing
 
-Part: TypeAlias = Expression | Level
+Multiplicand: TypeAlias = Expression | Level
 
 
-def multiplied(part: Part) -> list[Part]:
+def multiplied(part: Multiplicand) -> list[Multiplicand]:
     """What a column is the product of: I(a^2) gives a and a."""
     match part:
         case Call("I" | "(", (inner,)):
@@ -35,7 +35,7 @@ def multiplied(part: Part) -> list[Part]:
     return [part]
 
 
-def powers_of(sample: Sample, columns: Ints) -> list[Counter[Part]]:
+def powers_of(sample: Sample, columns: Ints) -> list[Counter[Multiplicand]]:
     """Each of these columns as a product of powers."""
     recipes = sample.design.recipes
     return [Counter(p for part in recipes[c] for p in multiplied(part)) for c in columns.tolist()]
@@ -49,7 +49,7 @@ class Coding(NamedTuple):
         matrix: It takes the intercept and slopes to those of the coded columns.
     """
 
-    scales: Mapping[Part, tuple[float, float]]
+    scales: Mapping[Multiplicand, tuple[float, float]]
     matrix: Floats
 
     def describe(self) -> str:
@@ -70,11 +70,11 @@ def coding_of(sample: Sample, columns: Ints) -> Coding:
 
     A product whose lower-order columns are not all there would become another model, so it stays.
     """
-    powers = [Counter[Part](), *powers_of(sample, columns)]
+    powers = [Counter[Multiplicand](), *powers_of(sample, columns)]
     place = {frozenset(power.items()): at for at, power in enumerate(powers)}
     singles = {next(iter(p)): columns[at - 1] for at, p in enumerate(powers) if p.total() == 1}
     factors = {f.name: f for f in sample.experiment.numbers} if sample.experiment else {}
-    rows, scales = sample.rows("Coding"), dict[Part, tuple[float, float]]()
+    rows, scales = sample.rows("Coding"), dict[Multiplicand, tuple[float, float]]()
     for part, column in singles.items():
         if isinstance(part, Level):
             size = len(sample.design.levels[part.factor])

@@ -12,7 +12,7 @@ from regsift._covariance.estimator import Estimator
 from regsift._report.document import Column
 from regsift._stats import multiplicity
 
-Adjustment: TypeAlias = multiplicity.Adjustment | Literal["scheffe"]
+CoefficientAdjustment: TypeAlias = multiplicity.Adjustment | Literal["scheffe"]
 
 
 def inference_columns(estimates: Estimates, p: Floats) -> list[Column]:
@@ -26,7 +26,7 @@ def inference_columns(estimates: Estimates, p: Floats) -> list[Column]:
     ]
 
 
-def adjusted_columns(p: Floats, slopes: int, adjust: Adjustment | None) -> list[Column]:
+def adjusted_columns(p: Floats, slopes: int, adjust: CoefficientAdjustment | None) -> list[Column]:
     """The p-values of the last so many coefficients, corrected for their number if asked."""
     if not adjust or adjust == "scheffe":
         return []

@@ -42,7 +42,7 @@ class FitOptions(NamedTuple):
     """How inference on the coefficients is done and shown."""
 
     level: float = 0.95
-    adjust: coefficient_table.Adjustment | None = None
+    adjust: coefficient_table.CoefficientAdjustment | None = None
     after_selection: bool = False
     allowance: Allowance | None = None
 

@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Any
 
 from regsift._report.own_words import is_ours, may_be_ours
+from regsift._report.spelling import QUOTED
 
 _LONGEST = 60
 """A longer label, such as a survey's whole question, would swamp a sentence or an equation."""
 _TOKEN = re.compile(r"\w+|\S")
 _GOES_ON = re.compile(r"\w|\.\w")
-_QUOTED = r"(?<!\w)'[^']*'(?!\w)|`[^`]*`|\S+ ~ .*"
-_VERBATIM = re.compile(_QUOTED)
-_TO_BE_TYPED = re.compile(rf"{_QUOTED}|\b[a-z]+\([^()]*\)|\S+(?: \* \S+)+")
+_VERBATIM = re.compile(rf"{QUOTED}|\S+ ~ .*")
+_TO_BE_TYPED = re.compile(rf"{_VERBATIM.pattern}|\b[a-z]+\([^()]*\)|\S+(?: \* \S+)+")
 _OF = re.compile(r"(?:\b(?:of|for|on|by|and|given|predicts|affects)|,) $")
 _AND_SO_ON = re.compile(r"$|[?,]| on | and ")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

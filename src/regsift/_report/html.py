@@ -167,7 +167,7 @@ def _marked_up(runs: Sequence[tuple[str, bool]]) -> str:
     return "".join(f"<i>{_prose(text)}</i>" if italic else _prose(text) for text, italic in runs)
 
 
-def _journal_row(part: journal.Part, i: int) -> str:
+def _journal_row(part: journal.TablePart, i: int) -> str:
     written = []
     for j, cell in enumerate(part.rows[i]):
         if not cell.height:

@@ -33,7 +33,7 @@ class Cell(NamedTuple):
         return italicised(self.text) if self.has_symbols else [(self.text, False)]
 
 
-class Part(NamedTuple):
+class TablePart(NamedTuple):
     """As many models as fit across a page. A rule stands above the row `first_statistic`."""
 
     rows: list[list[Cell]]
@@ -83,7 +83,7 @@ def _is_filled(body: Sequence[Sequence[Cell]], at: int) -> bool:
     return any(cell.text for cell in body[at - (not body[at][0].height)][1:])
 
 
-def parts(block: SideBySide, room: int, gap: int) -> list[Part]:
+def parts(block: SideBySide, room: int, gap: int) -> list[TablePart]:
     """The table in as few parts as fit `room` characters. Each repeats the names of the rows."""
     names = [Cell("", "left"), Cell("Variable", "left")]
     for term, below in zip_longest(block.terms, block.terms[1:]):
@@ -100,7 +100,7 @@ def parts(block: SideBySide, room: int, gap: int) -> list[Part]:
         head, body = rows[:HEADINGS], rows[HEADINGS : HEADINGS + len(block.terms)]
         body = [row for at, row in enumerate(body) if _is_filled(body, at)]
         found.append(
-            Part(
+            TablePart(
                 [*head, *body, *rows[HEADINGS + len(block.terms) :]], columns, HEADINGS + len(body)
             )
         )

@@ -144,7 +144,7 @@ def _journal_cell(cell: journal.Cell) -> str:
     return rf"\multicolumn{{{cell.span}}}{{c}}{{{text}}}" if cell.span > 1 else text
 
 
-def _journal_grid(part: journal.Part) -> tuple[str, list[str], list[str]]:
+def _journal_grid(part: journal.TablePart) -> tuple[str, list[str], list[str]]:
     names, headings, *body = (_line([*map(_journal_cell, row)]) for row in part.rows)
     spans = [span for _, span in part.spans(part.rows[0])][1:]
     rules = "".join(rf"\cmidrule(lr){{{span.start + 1}-{span.stop}}}" for span in spans)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from regsift._arrays import Floats
 
-Values: TypeAlias = Sequence[float] | Floats
+Coordinates: TypeAlias = Sequence[float] | Floats
 Tone = Literal["main", "second", "third", "muted", "alert"]
 """A role in the palette. A mark with a `label` gets an entry in the legend."""
 
@@ -15,8 +15,8 @@ Tone = Literal["main", "second", "third", "muted", "alert"]
 class Points(NamedTuple):
     """A scatter. `names`, if given, are written beside the points."""
 
-    x: Values
-    y: Values
+    x: Coordinates
+    y: Coordinates
     tone: Tone = "main"
     label: str = ""
     names: Sequence[str] = ()
@@ -25,8 +25,8 @@ class Points(NamedTuple):
 class Line(NamedTuple):
     """A path through the points; NaN breaks it."""
 
-    x: Values
-    y: Values
+    x: Coordinates
+    y: Coordinates
     tone: Tone = "main"
     label: str = ""
     dashed: bool = False
@@ -36,9 +36,9 @@ class Line(NamedTuple):
 class Band(NamedTuple):
     """The shaded region between two curves."""
 
-    x: Values
-    low: Values
-    high: Values
+    x: Coordinates
+    low: Coordinates
+    high: Coordinates
     tone: Tone = "muted"
     label: str = ""
 
@@ -55,8 +55,8 @@ class Rule(NamedTuple):
 class Histogram(NamedTuple):
     """Counts between edges."""
 
-    edges: Values
-    counts: Values
+    edges: Coordinates
+    counts: Coordinates
     tone: Tone = "main"
     label: str = ""
 
@@ -64,7 +64,7 @@ class Histogram(NamedTuple):
 class Bars(NamedTuple):
     """A horizontal bar for each of the panel's `rows`. Several `Bars` stand side by side."""
 
-    values: Values
+    values: Coordinates
     tone: Tone = "main"
     label: str = ""
 
@@ -72,9 +72,9 @@ class Bars(NamedTuple):
 class PointRanges(NamedTuple):
     """A dot, and an interval if given, for each of the panel's `rows`. An end may be infinite."""
 
-    values: Values
-    low: Values | None = None
-    high: Values | None = None
+    values: Coordinates
+    low: Coordinates | None = None
+    high: Coordinates | None = None
     tone: Tone = "main"
     label: str = ""
 
@@ -90,8 +90,8 @@ class Grid(NamedTuple):
 class Contours(NamedTuple):
     """Labelled level curves of z[i, j] at (x[j], y[i])."""
 
-    x: Values
-    y: Values
+    x: Coordinates
+    y: Coordinates
     z: Floats
 
 

@@ -22,7 +22,9 @@ _END = r"(?=[.,;:]?(?:\s|$))"
 _KEYWORD = rf"(?P<name>[a-z][a-z_]*)=(?P<value>{_SCALAR}|{_LIST})?"
 # For a list, the flag is repeated.
 _FLAG = rf"--(?P<flag>[a-z]+(?:-[a-z]+)*)(?P<values> (?:{_VALUE})(?: --(?P=flag) (?:{_VALUE}))*)?"
-_QUOTED_OR_CALLED = r"(?<!\w)'[^']*'(?!\w)|`[^`]*`|\w\([^()]*\)"
+_CALLED = r"\w\([^()]*\)"
+QUOTED = r"(?<!\w)'[^']*'(?!\w)|`[^`]*`"
+"""How a sentence sets off the user's own text."""
 
 
 def settings_in(text: str, names: Iterable[str] = ()) -> list[tuple[int, int, Setting]]:
@@ -30,7 +32,7 @@ def settings_in(text: str, names: Iterable[str] = ()) -> list[tuple[int, int, Se
     if "=" not in text and "--" not in text:
         return []
     theirs = [re.escape(name) for name in names if ("=" in name or "--" in name) and name in text]
-    passed_over = "|".join([*sorted(theirs, key=len, reverse=True), _QUOTED_OR_CALLED])
+    passed_over = "|".join([*sorted(theirs, key=len, reverse=True), QUOTED, _CALLED])
     places = re.finditer(rf"{passed_over}|(?<!\S)(?:{_KEYWORD}|{_FLAG}){_END}", text)
     found = [(*at.span(), _setting(at)) for at in places if at["name"] or at["flag"]]
     return [(start, end, setting) for start, end, setting in found if _is_possible(setting)]

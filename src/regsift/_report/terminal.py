@@ -96,7 +96,7 @@ def _row(texts: Iterable[str], columns: Sequence[Cells], widths: Sequence[int]) 
     return (" " * _GAP).join(fields).rstrip()
 
 
-def _spanning(part: journal.Part, row: Sequence[journal.Cell]) -> list[str]:
+def _spanning(part: journal.TablePart, row: Sequence[journal.Cell]) -> list[str]:
     """The lines of a row whose cells may run across columns."""
     widths = [sum(part.widths[j] + _GAP for j in span) - _GAP for _, span in part.spans(row)]
     texts = [cell.text + ("" if cell.stars is None else cell.stars.ljust(3)) for cell in row]

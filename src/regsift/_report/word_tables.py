@@ -72,7 +72,7 @@ def _journal_cell(cell: journal.Cell, width: int, style: str, *, is_ruled: bool,
     return _cell(content, width, style, align, rule=rule, keep=keep, merge=merge, tabs=tabs)
 
 
-def journal_grid(part: journal.Part, style: str) -> Any:
+def journal_grid(part: journal.TablePart, style: str) -> Any:
     """APA's rules: above and below the table, under headings, and over the statistics."""
     needs = [width + GAP for width in part.widths]
     widths = [round(20 * need * min(TEXT_WIDTH / sum(needs), 1.3 * CHARACTER)) for need in needs]

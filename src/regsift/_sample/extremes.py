@@ -12,7 +12,7 @@ from regsift._formula.columns import Columns
 from regsift._io.dataset import Dataset
 from regsift._sample.subsample import Piece, joined_pieces
 
-Scorer = Callable[[Dataset, Columns], Floats]
+RowScorer = Callable[[Dataset, Columns], Floats]
 """Gives kind × row, where larger is more extreme. It may be sent to Dask's workers."""
 
 _MOST_KEPT = 100
@@ -33,7 +33,7 @@ class Extremes(NamedTuple):
 
 
 def extremes_of(
-    batch: Dataset, rows: Columns, names: Sequence[str], scorer: Scorer, limits: Floats | float
+    batch: Dataset, rows: Columns, names: Sequence[str], scorer: RowScorer, limits: Floats | float
 ) -> Extremes:
     """Those of one batch, with the columns of these `names`."""
     scores = scorer(batch, rows)

@@ -13,7 +13,7 @@ from regsift._progress import task, watched_by
 from regsift._sample.sample import Sample
 from regsift._sample.units import Units
 
-Draws = TypeVar("Draws")
+Drawn = TypeVar("Drawn")
 
 
 class Resampler:
@@ -49,8 +49,8 @@ class Resampler:
 
     def simulate(
         self,
-        draw: Callable[[int], Draws],
-        statistic: Callable[[Draws], Any],
+        draw: Callable[[int], Drawn],
+        statistic: Callable[[Drawn], Any],
         repeats: int,
         batch: int,
         label: str,
@@ -61,7 +61,7 @@ class Resampler:
 
 
 def _run(
-    statistic: Callable[[Draws], Any], batches: Iterable[Draws], total: int, label: str
+    statistic: Callable[[Drawn], Any], batches: Iterable[Drawn], total: int, label: str
 ) -> Floats:
     """The statistic of each batch, with one line of progress for them all."""
     found, done = [], 0

@@ -21,7 +21,7 @@ from regsift._linalg.summary import Summary, WideSummary
 from regsift._sample.audit import Audit
 from regsift._sample.binding import vector_values
 from regsift._sample.experiment import MOST_COLUMNS, MOST_RUNS, Experiment, recognise
-from regsift._sample.extremes import Scorer
+from regsift._sample.extremes import RowScorer
 from regsift._sample.imputation.gaps import Incomplete
 from regsift._sample.plan import role_expression
 from regsift._sample.related import ROW_ORDER, Relation
@@ -170,7 +170,9 @@ class Sample:
             return None
         return self._over(self.streamed.subsample)
 
-    def with_extremes(self, scorer: Scorer, limits: Floats | float = np.inf) -> tuple[Sample, Ints]:
+    def with_extremes(
+        self, scorer: RowScorer, limits: Floats | float = np.inf
+    ) -> tuple[Sample, Ints]:
         """Rows in memory that include the most extreme of all, and how many pass each limit.
 
         Streamed rows take a pass, and give their extremes together with the `subsample`.

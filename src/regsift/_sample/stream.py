@@ -18,7 +18,7 @@ from regsift._io.dataset import Dataset
 from regsift._linalg.rows import Part, RowBlock, joined
 from regsift._sample.audit import Audit
 from regsift._sample.binding import bind
-from regsift._sample.extremes import Extremes, Scorer, extremes_of
+from regsift._sample.extremes import Extremes, RowScorer, extremes_of
 from regsift._sample.plan import Plan
 from regsift._sample.related import Relation, carried
 from regsift._sample.response import coded
@@ -144,7 +144,7 @@ class StreamedRows:
         return None
 
     def with_extremes(
-        self, design: Design, scorer: Scorer, limits: Floats | float
+        self, design: Design, scorer: RowScorer, limits: Floats | float
     ) -> tuple[Dataset, Ints]:
         """One pass, for `Sample.with_extremes`."""
         replay, drawn = self.replay(design), self._drawn

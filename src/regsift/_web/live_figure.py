@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from regsift._arrays import Floats
 from regsift._report import marks
 from regsift._report.document import Figure
-from regsift._report.marks import Mark, Panel, Values
+from regsift._report.marks import Coordinates, Mark, Panel
 from regsift._report.plots.axes import TickFormatter, extent_of
 from regsift._report.plots.drawing import COLOURS
 
@@ -25,12 +25,12 @@ _MARGIN = 0.05
 _LAYERS = 8
 """Dots are drawn as this many translucent paths, which darken where they overlap."""
 
-Range = tuple[float, float]
+AxisLimits = tuple[float, float]
 
 
 class Ranges(NamedTuple):
-    x: Range
-    y: Range
+    x: AxisLimits
+    y: AxisLimits
 
 
 def ranges_of(figure: Figure) -> list[Ranges]:
@@ -41,7 +41,7 @@ def ranges_of(figure: Figure) -> list[Ranges]:
 
 
 def _ranges(panel: Panel, in_view: Sequence[Mark]) -> Ranges:
-    def around(axis: int) -> Range:
+    def around(axis: int) -> AxisLimits:
         values = np.concatenate([part for mark in in_view for part in extent_of(mark)[axis]])
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         margin = _MARGIN * (high - low or 1)
@@ -79,17 +79,17 @@ class _Plot:
             f"{''.join(self._labels())}</div><div class=x-label>{escape(panel.x_label)}</div></div>"
         )
 
-    def _at(self, x: Values, y: Values) -> Floats:
+    def _at(self, x: Coordinates, y: Coordinates) -> Floats:
         """Points as rows, measured from the top left, without those that are not finite."""
         (left, right), (bottom, top) = self.ranges
         across, down = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
         shares = np.column_stack([(across - left) / (right - left), (top - down) / (top - bottom)])
         return np.rint(_SIDE * shares[np.isfinite(shares).all(axis=1)].clip(-1e3, 1e3)).astype(int)
 
-    def _path(self, x: Values, y: Values) -> str:
+    def _path(self, x: Coordinates, y: Coordinates) -> str:
         return f'<path d="M{" ".join(map(str, self._at(x, y).ravel().tolist()))}"/>'
 
-    def _dots(self, x: Values, y: Values, size: float, opacity: float) -> str:
+    def _dots(self, x: Coordinates, y: Coordinates, size: float, opacity: float) -> str:
         """A dot is a very short line with round ends, so it stays round when it is stretched."""
         at = self._at(x, y)
         at = at[((at >= 0) & (at <= _SIDE)).all(axis=1)]

@@ -22,14 +22,14 @@ from regsift._wording import listing, number
 _POINTS, _MOST_PLOTTED, _MOST_LEVELS, _MOST_NAMED = 41, 24, 60, 6
 _INTERVALS = {"ci": "95% interval of the mean", "pi": "95% interval for a new case"}
 
-Setting = Mapping[str, float]
-Curve = dict[str, Floats]
+SliderValues = Mapping[str, float]
+CurvePoints = dict[str, Floats]
 
 
 class Profile:
     """`setting` has each variable's value, or the position of its level, but no averaged block."""
 
-    def __init__(self, model: Model, setting: Setting) -> None:
+    def __init__(self, model: Model, setting: SliderValues) -> None:
         self.model, self.setting = model, setting
         self.predictor = over_blocks(model.predictor, but=setting)
         self.variables = [v for v in model.variables if v.name in setting]
@@ -38,7 +38,7 @@ class Profile:
         ][:_MOST_PLOTTED]
         self.prediction, (self.here, *self.curves) = self._around(setting)
 
-    def _around(self, setting: Setting) -> tuple[Prediction, list[Curve]]:
+    def _around(self, setting: SliderValues) -> tuple[Prediction, list[CurvePoints]]:
         """All in one batch of rows: the setting itself, and then each variable's curve."""
         grids = [_grid(variable, setting[variable.name]) for variable in self.plotted]
         ends = np.cumsum([0, 1, *map(len, grids)]).tolist()
@@ -110,7 +110,7 @@ class Profile:
         low, high = _ends([*shown, *(curve["fit"] for curve in (self.here, *self.curves))])
         return low - span / 20, high + span / 20
 
-    def _panel(self, variable: Variable, curve: Curve, limits: tuple[float, float]) -> Panel:
+    def _panel(self, variable: Variable, curve: CurvePoints, limits: tuple[float, float]) -> Panel:
         x, fit, at = curve["x"], curve["fit"], self.setting[variable.name]
         low, high = (np.clip(curve.get(key, fit), *limits) for key in ("ci_low", "ci_high"))
         now = Points([at], self.here["fit"], "alert")
@@ -131,7 +131,7 @@ def _grid(variable: Variable, at: float) -> Floats:
     return np.linspace(min(variable.low, at), max(variable.high, at), _POINTS)
 
 
-def _inside(curve: Curve) -> Iterator[Line]:
+def _inside(curve: CurvePoints) -> Iterator[Line]:
     """Each stretch that lies within the data."""
     edges = np.flatnonzero(np.diff(np.r_[True, curve["outside"], True]))
     for first, last in edges.reshape(-1, 2):

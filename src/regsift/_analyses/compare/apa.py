@@ -13,7 +13,7 @@ from regsift._report.cells import decimals
 from regsift._report.journal import STARS
 
 _MOST_SHARED, _MOST_PLACES = 4, 8
-Row = Mapping[str, float]
+CoefficientRow = Mapping[str, float]
 
 
 def fixed(value: float, places: int = 2) -> str:
@@ -67,12 +67,12 @@ def effect_size(fit: Fit) -> tuple[str, str]:
     return key, "".join(word[0] for word in label.upper().split())
 
 
-def p_of(row: Row) -> float:
+def p_of(row: CoefficientRow) -> float:
     """Corrected for the number of slopes, if the fit was asked to."""
     return row["p"] if math.isnan(row.get("p_adjusted", math.nan)) else row["p_adjusted"]
 
 
-def coefficient(row: Row, key: str, shared: int) -> tuple[list[str], str]:
+def coefficient(row: CoefficientRow, key: str, shared: int) -> tuple[list[str], str]:
     """The cells of B, SE and the effect size; and the interval, which is the ratio's if any."""
     own = _needed(row["se"])
     places = own if own > shared + 1 else shared

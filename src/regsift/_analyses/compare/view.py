@@ -37,7 +37,7 @@ class ComparisonView(Comparison):
         return Document(title, subtitle, blocks, self.notes)
 
 
-def _rows(fit: Fit) -> dict[str, apa.Row]:
+def _rows(fit: Fit) -> dict[str, apa.CoefficientRow]:
     table = fit.tabulate("coefficients")
     numeric = [column for column in table.columns if column.style not in ("text", "flag")]
     return {
@@ -47,7 +47,11 @@ def _rows(fit: Fit) -> dict[str, apa.Row]:
 
 
 def _coefficients(
-    fit: Fit, rows: Mapping[str, apa.Row], names: Sequence[str], places: int, is_alone: bool
+    fit: Fit,
+    rows: Mapping[str, apa.CoefficientRow],
+    names: Sequence[str],
+    places: int,
+    is_alone: bool,
 ) -> list[list[str]]:
     """Intervals go below their coefficients, so that three models fit on a page; or beside one."""
     cells, key = [], apa.effect_size(fit)[0]

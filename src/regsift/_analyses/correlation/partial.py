@@ -17,7 +17,7 @@ from regsift._sample.sample import Sample, summarise
 from regsift._wording import option
 from regsift.errors import OptionError
 
-Method = Literal["pearson", "spearman"]
+CorrelationMethod = Literal["pearson", "spearman"]
 
 
 class Partial(NamedTuple):
@@ -52,7 +52,9 @@ def t_ratio(r: Floats, df: float) -> Floats:
 
 
 @np.errstate(divide="ignore")
-def interval(r: Floats, df: float, critical: Any, method: Method) -> tuple[Floats, Floats]:
+def interval(
+    r: Floats, df: float, critical: Any, method: CorrelationMethod
+) -> tuple[Floats, Floats]:
     """By Fisher's z. For ranks, its variance is that of Bonett and Wright (2000).
 
     It reaches `critical` classical standard errors each way.
@@ -62,7 +64,7 @@ def interval(r: Floats, df: float, critical: Any, method: Method) -> tuple[Float
     return np.tanh(np.arctanh(r) - half_width), np.tanh(np.arctanh(r) + half_width)
 
 
-def centred_summary(sample: Sample, method: Method) -> Summary:
+def centred_summary(sample: Sample, method: CorrelationMethod) -> Summary:
     """The sample's columns, or their ranks, about their means whatever the model's intercept."""
     summary = sample.summary
     if method == "spearman":

@@ -10,7 +10,7 @@ import numpy as np
 
 from regsift._analyses.correlation import robust_tests
 from regsift._analyses.correlation.partial import (
-    Method,
+    CorrelationMethod,
     centred_summary,
     interval,
     partial,
@@ -57,7 +57,7 @@ class CorrelationMatrix(Result):
         given: Sequence[int] = (),
         place: int | None = None,
         *,
-        method: Method = "pearson",
+        method: CorrelationMethod = "pearson",
         adjust: Adjustment | None = None,
         level: float = 0.95,
     ) -> None:

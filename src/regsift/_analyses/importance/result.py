@@ -32,7 +32,7 @@ from regsift._sample.sample import Sample
 from regsift._wording import count, option
 from regsift.errors import ModelError
 
-Method = Literal["shapley", "lmg", "exact", "sampled", "relative_weights"]
+ImportanceMethod = Literal["shapley", "lmg", "exact", "sampled", "relative_weights"]
 NEGLIGIBLE_R2 = 1e-12
 MAX_COLUMNS = 2_000
 MAX_COMMONALITY = 16
@@ -57,7 +57,7 @@ class Importance(Result):
     def __init__(
         self,
         sample: Sample,
-        method: Method = "shapley",
+        method: ImportanceMethod = "shapley",
         *,
         orderings: int | None = None,
         repeats: int = 0,
@@ -84,7 +84,7 @@ class Importance(Result):
         self.orderings = orderings or usual_orderings(self.subset_r2, effort)
         self.method = self._resolve(method) if self.terms else "exact"
 
-    def _resolve(self, method: Method) -> str:
+    def _resolve(self, method: ImportanceMethod) -> str:
         subset_r2 = self.subset_r2
         if method in ("shapley", "lmg"):
             is_cheap = subset_r2.subset_cost <= max(

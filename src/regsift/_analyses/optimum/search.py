@@ -13,13 +13,13 @@ import numpy as np
 
 from regsift._arrays import Floats, Ints
 
-Function: TypeAlias = Callable[[Floats], Floats]
+Objective: TypeAlias = Callable[[Floats], Floats]
 
 _DRAWN, _STARTS, _POLISHED, _SWEEPS, _STEPS = 2_000, 24, 4, 4, 41
 _STEP = 1e-6
 
 
-def highest(height: Function, sizes: Ints, groups: Sequence[Sequence[int]] = ()) -> Floats:
+def highest(height: Objective, sizes: Ints, groups: Sequence[Sequence[int]] = ()) -> Floats:
     """If the height is a sum of parts, each in one of `groups` of axes, they are taken apart."""
     point = np.where(sizes > 0, 0, 0.5)
     for group in groups or [range(len(sizes))]:
@@ -42,7 +42,7 @@ def _drawn(sizes: Ints) -> Floats:
     return np.where(sizes > 0, np.floor(shares * sizes), np.clip(2 * shares - 0.5, 0, 1))
 
 
-def _climbed(height: Function, sizes: Ints) -> Floats:
+def _climbed(height: Objective, sizes: Ints) -> Floats:
     """From the best of many points, along each whole axis in turn, and then by the gradient."""
     points = np.unique(_drawn(sizes), axis=0) if len(sizes) > 1 else np.zeros((1, 1))
     if len(points) > 2 * _STARTS:
@@ -64,7 +64,7 @@ def _climbed(height: Function, sizes: Ints) -> Floats:
 
 
 def _with_gradient(
-    function: Function, point: Floats, free: Floats
+    function: Objective, point: Floats, free: Floats
 ) -> Callable[[Floats], tuple[float, Floats]]:
     """As a function of the `free` numbers, by differences that stay within the box."""
     moves = np.eye(len(point))[free] * _STEP
@@ -81,7 +81,7 @@ def _with_gradient(
     return both
 
 
-def _polished(height: Function, point: Floats, free: Floats) -> Floats:
+def _polished(height: Objective, point: Floats, free: Floats) -> Floats:
     near = height(np.vstack([point, np.where(free, 1 - point, point), np.where(free, 0.4, point)]))
     if not free.any() or not np.isfinite(near[0]):
         return point
@@ -99,7 +99,7 @@ def _polished(height: Function, point: Floats, free: Floats) -> Floats:
     return moved
 
 
-def on_target(gap: Function, error: Function, sizes: Ints, lowest: Floats, top: Floats) -> Floats:
+def on_target(gap: Objective, error: Objective, sizes: Ints, lowest: Floats, top: Floats) -> Floats:
     """Of the points where `gap` is zero, the one with the least `error`; or else the nearest."""
     free = sizes == 0
     starts = np.vstack([lowest, top, _drawn(sizes)])
@@ -120,7 +120,7 @@ def on_target(gap: Function, error: Function, sizes: Ints, lowest: Floats, top: 
     )
 
 
-def _surest(gap: Function, error: Function, point: Floats, free: Floats, extent: float) -> Floats:
+def _surest(gap: Objective, error: Objective, point: Floats, free: Floats, extent: float) -> Floats:
     from scipy.optimize import minimize
 
     if not (least := error(point[None])[0]) or free.sum() < 2:

@@ -17,19 +17,19 @@ from regsift._formula.variables import evaluate
 from regsift._io.dataset import Dataset, Factor
 from regsift._linalg.cholesky import forward_solve
 from regsift._model.blocks import blocks_in
-from regsift._model.coding import Part, multiplied
+from regsift._model.coding import Multiplicand, multiplied
 from regsift._model.fit import Fit
 from regsift._sample.sample import Sample
 from regsift._wording import listing
 from regsift.errors import ModelError
 
 
-def _products(fit: Fit) -> list[list[Part]]:
+def _products(fit: Fit) -> list[list[Multiplicand]]:
     recipes = fit.sample.design.recipes
     return [[*chain(*map(multiplied, recipes[column]))] for column in fit.design_columns]
 
 
-def squared_variables(fit: Fit) -> list[Part]:
+def squared_variables(fit: Fit) -> list[Multiplicand]:
     """The variables that are in a fit both alone and squared, which give it a surface."""
     products = _products(fit)
     squared = {parts[0] for parts in products if len(parts) == 2 and parts[0] == parts[1]}
@@ -80,7 +80,7 @@ class Quadratic:
         values = values.codes if isinstance(values, Factor) else values.astype(float)
         return self._rows.in_use(values)
 
-    def _is_graded(self, part: Part) -> bool:
+    def _is_graded(self, part: Multiplicand) -> bool:
         """A number with only two values is a switch, and not a direction to move in."""
         return not isinstance(part, Level) and len(np.unique(self._values(part))) > 2
 
@@ -170,7 +170,7 @@ def _outwardness(
 
 
 def _require_second_order(
-    fit: Fit, products: Sequence[Sequence[Part]], variables: Sequence[Expression]
+    fit: Fit, products: Sequence[Sequence[Multiplicand]], variables: Sequence[Expression]
 ) -> None:
     design = fit.sample.design
     sources = {name for variable in variables for name in columns_in(variable)}

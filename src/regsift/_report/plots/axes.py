@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from regsift._report import marks
-from regsift._report.marks import Mark, Values
+from regsift._report.marks import Coordinates, Mark
 from regsift._report.plots.sizing import AxisNames, SizedPanel, grid_of
 from regsift._report.plots.text import (
     FONT_SIZE,
@@ -77,7 +77,7 @@ def set_up(axes: Axes, sized: SizedPanel) -> None:
     axes.set_title(panel.title, loc="left", y=1, pad=above_legend, **title_style(panel.title))
 
 
-def extent_of(mark: Mark) -> tuple[list[Values], list[Values]]:
+def extent_of(mark: Mark) -> tuple[list[Coordinates], list[Coordinates]]:
     """The values that a mark needs to have in view, along x and along y."""
     match mark:
         case marks.Points() | marks.Line() | marks.Contours():

@@ -51,16 +51,15 @@ class LikelihoodSubsets(NamedTuple):
 def best_models(
     problems: GlmProblems,
     scope: Scope,
-    nbest: int = 1,
-    criterion: criteria.Criterion | None = None,
+    nbest: int,
+    criterion: criteria.Criterion,
     time_limit: float | None = None,
     *,
     each_size: bool = True,
 ) -> LikelihoodSubsets:
     """The best `nbest` models with each number of terms, or else of all, for one problem.
 
-    Where terms differ in df, the `criterion` ranks the models of a size; without one, the deviance
-    does.
+    Where terms differ in df, the `criterion` ranks the models of a size.
     """
     search = _Search(problems, scope, criterion, nbest, each_size)
     with task("Searching subsets", 1.0) as advance:
@@ -120,7 +119,7 @@ class _Search:
         self,
         problems: GlmProblems,
         scope: Scope,
-        criterion: criteria.Criterion | None,
+        criterion: criteria.Criterion,
         nbest: int,
         each_size: bool,
     ) -> None:
@@ -139,7 +138,7 @@ class _Search:
         self._kept = np.tile(scope.members(scope.keep), (len(problems), 1))
         self.best = self._fitted(everyone, self._kept)[0]
         self._record()
-        if criterion and nbest == 1:
+        if nbest == 1:
             chosen = Stepwise(scope, criterion=criterion, start=scope.keep).select(problems)
             self._record(self._fitted(everyone, chosen)[0])
 
@@ -247,8 +246,6 @@ class _Search:
         return ((floors <= cutoffs) & np.isfinite(floors)).any(axis=1)
 
     def _penalty(self, rank: Floats, n: Floats) -> Floats:
-        if self._criterion is None:
-            return np.zeros(rank.shape)
         size = rank + self._problems.family.has_shape
         penalty = self._problems.dispersion * criteria.penalty(self._criterion, size, n)
         return np.minimum(penalty, 1e300)

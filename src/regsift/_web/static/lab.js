@@ -14,7 +14,7 @@ export function lessonOf({ lessons, lab }) {
 
 export const mostOf = (now) => now.lessons.found.most;
 
-export const repeatsOf = (now) => Math.min(now.lab.repeats ?? MANY, mostOf(now));
+const repeatsOf = (now) => Math.min(now.lab.repeats ?? MANY, mostOf(now));
 
 /** A value for each slider, and within its range, whatever an address gave. */
 export function settingsOf(now, given = now.lab.settings) {

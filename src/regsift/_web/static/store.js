@@ -1,7 +1,7 @@
 // The page's state. Events change it with `update`, and views and jobs follow it with `watch`.
 
 /** What is known of a job: see jobs.js. */
-export const IDLE = { key: null, status: "idle", found: {}, previous: null };
+const IDLE = { key: null, status: "idle", found: {}, previous: null };
 
 const NO_UPLOAD = {
   // Its `name`, a `stamp` that is new whenever it is loaded, and for an example its `response`.
