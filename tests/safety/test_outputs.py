@@ -155,9 +155,7 @@ def test_output_in_any_code_page(encoding, monkeypatch):
 
 def test_a_damaged_cache_of_compiled_code():
     Path("kernel.py").write_text(
-        "from regsift._search.subsets.kernel.jit import Entry\n"
-        "def twice(x):\n    return 2 * x\n"
-        "print(Entry(twice)(21))\n"
+        "from regsift._jit import Entry\ndef twice(x):\n    return 2 * x\nprint(Entry(twice)(21))\n"
     )
     code = """
 import pathlib, runpy, sys, importlib

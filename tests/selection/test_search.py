@@ -6,7 +6,9 @@ from pytest import approx
 from scipy import stats
 
 import regsift as rs
+from regsift._linalg.problems import Problems
 from regsift._sample.units import Units
+from regsift._search import dense_scorer
 from regsift._stats.tails import log_f_tail
 
 FORMULA = "y ~ a + b + total + region + city + u + near + a:region + I(u^2)"
@@ -63,7 +65,14 @@ class Refits:
             path.append([move])
 
 
-@pytest.mark.parametrize("near", [0.5, 1e-6], ids=["plain", "nearly dependent"])
+@pytest.fixture(params=["plain", "nearly dependent", "compiled"])
+def near(request, monkeypatch):
+    """Each of the three sweeps, and the distance between two columns that calls for it."""
+    if request.param == "compiled":
+        monkeypatch.setattr(dense_scorer, "is_worth_compiling", lambda *_: True)
+    return 1e-6 if request.param == "nearly dependent" else 0.5
+
+
 @pytest.mark.parametrize("direction", ["both", "backward"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_path_is_that_of_refitting(seed, direction, near):
@@ -74,7 +83,6 @@ def test_the_path_is_that_of_refitting(seed, direction, near):
     assert result.fit.rss == approx(rss)
 
 
-@pytest.mark.parametrize("near", [0.5, 1e-6], ids=["plain", "nearly dependent"])
 @pytest.mark.parametrize(
     "options",
     [{}, {"direction": "backward"}, {"criterion": "cp"}, {"criterion": "bic", "lookahead": True}],
@@ -90,6 +98,40 @@ def test_a_batch_gives_what_each_problem_gives_alone(options, near):
     for member, frequencies in zip(together, counts, strict=True):
         alone = rs.stepwise(data, FORMULA, frequencies=frequencies, **options)
         assert result.term_names(np.flatnonzero(member)) == alone.selected
+
+
+def nested_factors(seed):
+    """Rare levels, and factors that share some of them, so that resamples alias many columns."""
+    random = np.random.default_rng(seed)
+    levels = np.minimum(random.geometric(0.3, (8, 300)), 12)
+    levels[1], levels[2:5, :25] = levels[0] // 3, 0
+    numbers = random.lognormal(size=(4, 300))
+    y = np.sin(levels[[0, 2, 5]]).sum(axis=0) + numbers[0] + random.normal(size=300)
+    data = {f"f{at}": [f"level {v}" for v in row] for at, row in enumerate(levels)}
+    return {**data, **{f"x{at}": row for at, row in enumerate(numbers)}, "y": y}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"direction": "backward"}, {"lookahead": True, "keep": ["f2"]}, {"preset": "spss"}],
+    ids=str,
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_compiled_scorer_chooses_as_the_plain_one(seed, options, monkeypatch):
+    result, random = rs.stepwise(nested_factors(seed), "y", **options), np.random.default_rng(0)
+    summary, units, procedure = result.sample.summary, Units(result.sample), result.procedure
+    noise = summary.root[:, -1] + random.normal(size=(30, len(summary.root))) / 10
+    resampled = units.resamples.draw(next(units.bootstrap(30, random))).problems
+    for problems in (resampled, Problems.with_responses(summary, noise)):
+        assert dense_scorer.is_worth_compiling(problems, procedure.scope.starts)
+        compiled = procedure.fit(problems)
+        with monkeypatch.context() as patch:
+            patch.setattr(dense_scorer, "is_worth_compiling", lambda *_: False)
+            plain = procedure.fit(problems)
+        assert len(np.unique(plain.members, axis=0)) > 1
+        assert (compiled.members == plain.members).all()
+        assert compiled.loss == approx(plain.loss, rel=1e-10)
+        assert compiled.coef == approx(plain.coef, abs=1e-9)
 
 
 def test_a_long_search_keeps_its_digits():

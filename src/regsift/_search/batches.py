@@ -17,9 +17,10 @@ from regsift._linalg.sweep import HISTORY
 from regsift._model.likelihood import Likelihood
 from regsift._model.tame import FOR_MANY_FITS, require_tame
 from regsift._sample.sample import Sample
+from regsift._search.dense_scorer import is_worth_compiling, least_squares_scorer
 from regsift._search.likelihood_scorer import GlmScorer
-from regsift._search.scorer import LeastSquaresScorer, Scorer
-from regsift._threads import side_by_side
+from regsift._search.scorer import Scorer
+from regsift._threads import cores, side_by_side
 
 Batch: TypeAlias = Problems | GlmProblems
 
@@ -66,10 +67,10 @@ def scorer_for(
     """A scorer that holds the empty model. `sides` says if [entries, removals] are wanted."""
     if isinstance(problems, GlmProblems):
         return GlmScorer(problems, starts, min_tolerance, sides)
-    return LeastSquaresScorer(problems, starts, min_tolerance)
+    return least_squares_scorer(problems, starts, min_tolerance)
 
 
-def in_pieces(work: Callable[[Batch], Bools], problems: Batch) -> Bools:
+def in_pieces(work: Callable[[Batch], Bools], problems: Batch, starts: Ints) -> Bools:
     """`work` on pieces of the batch that are small enough to stay in the cache."""
     if isinstance(problems, GlmProblems):
         return np.vstack(side_by_side(work, problems.pieces()))
@@ -78,8 +79,11 @@ def in_pieces(work: Callable[[Batch], Bools], problems: Batch) -> Bools:
     if problems.gram is None and len(problems.as_rows()[0]) == 1:
         # Each step reads all of a wide table, so more problems should share that.
         size = max(size, min(16 * _PIECE_CELLS // (problems.width * HISTORY), 64))
-    starts = range(0, len(problems), size)
-    return np.vstack(side_by_side(lambda at: work(problems.take(slice(at, at + size))), starts))
+    if is_worth_compiling(problems.take(slice(share := -(-len(problems) // cores()))), starts):
+        # Compiled code frees the other cores, so even a small batch is shared out.
+        size = min(size, share)
+    firsts = range(0, len(problems), size)
+    return np.vstack(side_by_side(lambda at: work(problems.take(slice(at, at + size))), firsts))
 
 
 def fit_models(problems: Batch, starts: Ints, members: Bools) -> FittedModels:
@@ -88,6 +92,6 @@ def fit_models(problems: Batch, starts: Ints, members: Bools) -> FittedModels:
         fits = fit_columns(problems, columns := members.repeat(np.diff(starts), axis=1))
         coef = firth.fit_columns(problems, columns) if problems.firth else fits.coef
         return FittedModels(members, coef, fits.deviance)
-    scorer = LeastSquaresScorer(problems, starts)
+    scorer = least_squares_scorer(problems, starts)
     scorer.toggle(members)
     return FittedModels(members, scorer.matrix.response * scorer.matrix.swept, scorer.loss)

@@ -88,6 +88,8 @@ class LeastSquaresScorer:
     A column of a term in the model is left unswept while it is aliased.
     """
 
+    _sweep = staticmethod(sweep_for)
+
     def __init__(self, problems: Problems, starts: Ints, min_tolerance: float = 0.0) -> None:
         self._problems, self._starts, self._min_tolerance = problems, starts, min_tolerance
         self._floor, self.resolution = problems.floor[:-1], problems.floor[-1]
@@ -97,7 +99,7 @@ class LeastSquaresScorer:
         self._may_be_aliased = False
         self._alive = np.arange(len(problems))
         self._variance: Floats | None = None
-        self.matrix = sweep_for(problems)
+        self.matrix = self._sweep(problems)
         self.member = np.zeros((len(problems), len(self._widths)), dtype=bool)
         self.n = problems.n
         self.rank = np.full(len(problems), int(problems.intercept))
@@ -133,15 +135,18 @@ class LeastSquaresScorer:
         real = np.abs(diagonal) > self._floor
         if self._min_tolerance:
             self._bar_intolerable(real)
+        if self._has_blocks or self._may_be_aliased:
+            return self._term_moves(real, legal)
         drop = response * response
         if np.count_nonzero(real) == real.size:
-            drop /= diagonal
-        else:
-            drop = np.divide(drop, diagonal, out=np.full(drop.shape, -np.inf), where=real)
-        if not (self._has_blocks or self._may_be_aliased):
-            return drop, None
-        df = real[:, self._starts[:-1]].astype(np.intp)
-        drop = np.where(df, drop[:, self._starts[:-1]], 0.0)
+            return np.divide(drop, diagonal, out=drop), None
+        return np.divide(drop, diagonal, out=np.full(drop.shape, -np.inf), where=real), None
+
+    def _term_moves(self, real: Bools, legal: Bools | None) -> tuple[Floats, Ints]:
+        """The same, where a term's df may be other than 1. Only `real` columns can move."""
+        response, first = self.matrix.response, self._starts[:-1]
+        df = real[:, first].astype(np.intp)
+        drop = response[:, first] ** 2 / np.where(df, self.matrix.diagonal[:, first], np.inf)
         is_wanted = np.ones(df.shape[1], dtype=bool) if legal is None else legal.any(axis=(0, 1))
         for terms in alike_in_size(self._widths * (is_wanted & (self._widths > 1))):
             index = self._columns_of(terms)

@@ -45,4 +45,4 @@ class Screening(Procedure):
             log_p = scorer.test(np.where(tested, drop, 0), np.maximum(df, 1), loss, df_resid)[1]
             return scorer.member | (tested & (log_p < math.log(self.alpha)))
 
-        return in_pieces(screen, problems)
+        return in_pieces(screen, problems, self.scope.starts)

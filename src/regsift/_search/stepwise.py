@@ -145,7 +145,7 @@ class Stepwise(Procedure):
         return replace(other, start=tuple(sorted({*self.start, *other.scope.keep})))
 
     def select(self, problems: Batch) -> Bools:
-        return in_pieces(lambda piece: self.run(self.scorer(piece)), problems)
+        return in_pieces(lambda piece: self.run(self.scorer(piece)), problems, self.scope.starts)
 
     def scorer(self, problems: Batch) -> Scorer:
         """A scorer for these problems, holding the first model."""

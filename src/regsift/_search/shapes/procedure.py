@@ -16,6 +16,7 @@ from regsift._glm.working import finite_predictors, linearised, overdispersion
 from regsift._linalg.problems import Problems
 from regsift._linalg.summary import Summary
 from regsift._search.batches import Batch, in_pieces
+from regsift._search.dense_scorer import least_squares_scorer
 from regsift._search.likelihood_scorer import GlmScorer
 from regsift._search.scope import Scope, with_parents
 from regsift._search.scorer import LeastSquaresScorer, Scorer
@@ -90,7 +91,7 @@ class ShapeSearch(Stepwise):
         return replace(self, scope=replace(self.scope, keep=kept), start=kept)
 
     def select(self, problems: Batch) -> Bools:
-        return in_pieces(self._select, problems)
+        return in_pieces(self._select, problems, self.scope.starts)
 
     def run(self, scorer: Scorer, trace: list[Step] | None = None) -> Bools:
         """The moves of the one problem are found, and then made by `scorer`, which is exact."""
@@ -184,7 +185,7 @@ class ShapeSearch(Stepwise):
         self, problems: Problems, first: Bools, moves: list[int], most: int | None = None
     ) -> Bools:
         """From the `first` models, move until nothing gains, or the `most` times."""
-        scorer = LeastSquaresScorer(problems, self.scope.starts)
+        scorer = least_squares_scorer(problems, self.scope.starts)
         scorer.toggle(first)
         final, running = scorer.member.copy(), np.arange(len(problems))
         # Every move lowers the score, so only rounding could use up these steps.

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from regsift._arrays import Floats
+from regsift._jit import NONE, compiled, dot, inlined, vectorised
 from regsift._search.subsets.kernel.householder import factorise
-from regsift._search.subsets.kernel.jit import NONE, compiled, dot, inlined, vectorised
 from regsift._search.subsets.kernel.memory import Forward, Householder, TermLayout, Tree
 
 _ROUNDING = 2 * np.finfo(float).eps

@@ -7,11 +7,16 @@ drops the term. That branch first inherits the term's weight, and pays for a new
 survives and could still add more than two terms. Fixing first meets the good models early.
 """
 
+import hashlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from regsift import _jit
+from regsift._jit import Entry, inlined
 from regsift._linalg.tolerances import ENTRY_LENGTH
+from regsift._search.subsets import ranking
 from regsift._search.subsets.kernel.add_bounds import fit_to
 from regsift._search.subsets.kernel.drop_bounds import invert, weigh
 from regsift._search.subsets.kernel.incumbents import (
@@ -21,7 +26,6 @@ from regsift._search.subsets.kernel.incumbents import (
     most_rss,
     offer,
 )
-from regsift._search.subsets.kernel.jit import Entry, fingerprint, inlined
 from regsift._search.subsets.kernel.memory import (
     Forward,
     Householder,
@@ -144,13 +148,20 @@ def _descend(tree: Tree, depth: int) -> None:
     tree.cursor[0]["depth"] += 1
 
 
+def _fingerprint() -> str:
+    """Changes with anything that is compiled in. numba's cache watches only the entry's file."""
+    elsewhere = (Path(module.__file__ or "") for module in (ranking, _jit))
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), *elsewhere]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
 @cache
 def explorer() -> Callable[..., Any]:
     """The one entry to the kernel, which searches on until the task is done or `work` is spent.
 
     The steps are all called from here, because numba compiles a callee again in each caller.
     """
-    sources = fingerprint(), ENTRY_LENGTH
+    sources = _fingerprint(), ENTRY_LENGTH
 
     def explore(
         layout: TermLayout,

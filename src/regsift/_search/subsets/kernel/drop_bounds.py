@@ -17,8 +17,8 @@ import math
 
 import numpy as np
 
+from regsift._jit import NONE, add_multiple, compiled, inlined, vectorised
 from regsift._search.subsets.kernel.householder import factorise, has_redundant_term
-from regsift._search.subsets.kernel.jit import NONE, add_multiple, compiled, inlined, vectorised
 from regsift._search.subsets.kernel.memory import Householder, Inverse, TermLayout, Tree
 
 _EPS = np.finfo(float).eps

@@ -2,8 +2,8 @@
 
 import math
 
+from regsift._jit import add_multiple, compiled, dot
 from regsift._linalg.tolerances import ENTRY_LENGTH
-from regsift._search.subsets.kernel.jit import add_multiple, compiled, dot
 from regsift._search.subsets.kernel.memory import Householder, TermLayout
 
 

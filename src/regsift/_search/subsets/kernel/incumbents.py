@@ -3,9 +3,9 @@
 import numpy as np
 
 from regsift._arrays import Bools
+from regsift._jit import NONE, ZERO, compiled, inlined
 from regsift._search.subsets import ranking
 from regsift._search.subsets.kernel.householder import factorise, has_redundant_term
-from regsift._search.subsets.kernel.jit import NONE, ZERO, compiled, inlined
 from regsift._search.subsets.kernel.memory import Householder, Incumbents, TermLayout, Tree
 from regsift._search.subsets.ranking import EXACT, SIZE_BITS
 

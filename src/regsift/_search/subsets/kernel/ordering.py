@@ -1,7 +1,7 @@
 """Give a node its own list of free terms, weakest first, and the bounds that go with it."""
 
 from regsift._arrays import Bools, Floats, Ints
-from regsift._search.subsets.kernel.jit import compiled, inlined
+from regsift._jit import compiled, inlined
 from regsift._search.subsets.kernel.memory import Forward, TermLayout, Tree
 
 

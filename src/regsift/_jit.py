@@ -1,16 +1,13 @@
-"""How the kernel is compiled, and the two loops that the rest of it builds on."""
+"""How kernels are compiled, and the two loops that they build on. numba is slow to import."""
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
 from regsift._arrays import Floats
-from regsift._search.subsets import ranking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -75,9 +72,3 @@ class Entry:
                     self._kernel.recompile()  # This empties the cache for the next process.
                 self._kernel = self._uncached
             return self._kernel(*arguments)
-
-
-def fingerprint() -> str:
-    """Changes with anything that is compiled in. numba's cache watches only the entry's file."""
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(ranking.__file__)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
