@@ -127,8 +127,8 @@ class Columns:
             np.subtract(response, shift[end:], out=out[:, -1])
         if "_held" in vars(self) and isinstance(rows, slice):
             own = columns[:end]
-            breaks = (own[1:] - own[:-1] - 1).nonzero()[0] + 1
-            for first, last in pairwise([0, *breaks.tolist(), end] if end else ()):
+            breaks = [] if is_run(own) else (np.flatnonzero(np.diff(own) - 1) + 1).tolist()
+            for first, last in pairwise([0, *breaks, end] if end else ()):
                 run = self._held[rows, own[first] : own[last - 1] + 1]
                 np.subtract(run, shift[first:last], out=out[:, first + 1 : last + 1])
         elif matrix is not None:

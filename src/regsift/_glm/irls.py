@@ -69,8 +69,8 @@ class ModelFrame(NamedTuple):
         merge: Callable[[Part, Part], Part],
     ) -> Part:
         """One pass over blocks of [1, columns - shift, any offset, response]."""
-        shift = np.append(shift, np.zeros(len(self.tail)))
-        return self.rows.fold(np.append(self.columns, self.tail), shift, part, merge)
+        shift = np.concatenate([shift, np.zeros(len(self.tail))])
+        return self.rows.fold(np.concatenate([self.columns, self.tail]), shift, part, merge)
 
 
 def linear_predictor(block: RowBlock, coef: Floats) -> tuple[Floats, Floats]:
@@ -321,13 +321,16 @@ def _pass(model: ModelFrame, coefficients: Coefficients, step: Floats | None) ->
 def _summarise(
     model: ModelFrame, coefficients: Coefficients, sums: _Sums, kind: type[Summary] = Summary
 ) -> Summary:
-    moments = from_sums(sums.cross, np.append(coefficients.shift, coefficients.values[0]), model.n)
+    shift = np.concatenate([coefficients.shift, coefficients.values[:1]])
+    moments = from_sums(sums.cross, shift, model.n)
     return kind(moments, WorkingRows(model, coefficients), intercept=model.intercept)
 
 
 def _whole(solution: Solution, shift: Floats) -> Coefficients:
     """The coefficients about `shift`, with a slope of zero for any column that was set aside."""
     kept = Coefficients.of(solution).about(shift[solution.columns])
+    if len(kept.shift) == len(shift):
+        return kept
     coef = np.zeros(len(shift) + 1)
     coef[0], coef[1:][solution.columns] = kept.values[0], kept.values[1:]
     return Coefficients(shift, coef)

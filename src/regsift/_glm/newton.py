@@ -113,7 +113,7 @@ def _next(taken: NewtonStep, proposed: NewtonStep | None) -> NewtonStep:
     """The proposed steps, but half of the one taken wherever that overshot."""
     if proposed is None:
         return taken.halved()
-    if not (back := np.flatnonzero(taken.overshoots(proposed.deviance))).size:
+    if not (back := taken.overshoots(proposed.deviance).nonzero()[0]).size:
         return proposed
     return proposed.updated(back, taken.take(back).halved())
 

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import polars as pl
 
+from regsift._arrays import Floats
 from regsift._io.cells import dates, labels, spellings
-from regsift._io.cells.levels import LevelReader, Unlisted, as_text
+from regsift._io.cells.levels import LevelReader, Spelt, Unlisted, as_text
 from regsift._io.cells.marks import is_within, key_of
 from regsift._io.cells.numbers import NumberReader, Unreadable, holds_numbers
 from regsift._io.conventions import ColumnConventions, Kind
-from regsift._io.dataset import Values
 from regsift._io.source import ReadOptions
 from regsift._wording import option
 
@@ -88,7 +88,7 @@ class ColumnReader:
             return self._as_given(series)
         return self._text(as_text(series), decimal, typed)
 
-    def values(self, parts: Sequence[pl.Series]) -> Values | Callable[[], Values]:
+    def values(self, parts: Sequence[pl.Series]) -> Floats | Spelt | Unlisted:
         """Cleaned blocks as one array. A column that has been empty so far comes as numbers."""
         if self.kind == "text":
             text = pl.concat([p if p.dtype == pl.String else p.cast(pl.String) for p in parts])

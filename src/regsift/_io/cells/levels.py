@@ -3,14 +3,33 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from regsift._arrays import Ints
 from regsift._io.cells import spellings
 from regsift._io.dataset import Factor, Values
+
+
+class Spelt(NamedTuple):
+    """Cells as an Enum of their spellings, with the code of each spelling and then of a gap."""
+
+    cells: pl.Series
+    codes: Ints
+    levels: tuple[str, ...]
+
+
+def factors(columns: Mapping[str, Spelt]) -> dict[str, Factor]:
+    """In one query, which for a short column costs more than the work in it."""
+    cells = [column.cells.alias(str(at)) for at, column in enumerate(columns.values())]
+    frame, found = pl.DataFrame(cells), {}
+    for name, places in zip(columns, frame.select(pl.all().to_physical()), strict=True):
+        filled = places.cast(pl.Int32).fill_null(-1) if places.has_nulls() else places
+        found[name] = Factor(columns[name].codes.take(filled.to_numpy()), columns[name].levels)
+    return found
 
 
 class LevelReader:
@@ -34,7 +53,7 @@ class LevelReader:
             self._counted = text, text.rename("text").value_counts()
         return self._counted[1]
 
-    def read(self, text: pl.Series) -> Factor:
+    def read(self, text: pl.Series) -> Spelt:
         counts = [row for row in self.counts(text).rows() if row[0] is not None]
         self._counted = None
         # The commonest spelling names the level; of equals, "Basel" comes before "BASEL".
@@ -49,9 +68,7 @@ class LevelReader:
         levels = (*self.declared, *sorted_levels(list(self.known.difference(self.declared))))
         position = {level: code for code, level in enumerate(levels)}
         recode = np.array([*(position[name] for name in names), -1], dtype=np.int32)
-        codes = text.cast(pl.Enum(found)).to_physical()
-        codes = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
-        return Factor(recode.take(codes.to_numpy()), levels)
+        return Spelt(text.cast(pl.Enum(found)), recode, levels)
 
     def absorb(self, other: LevelReader) -> bool:
         """Take in the levels of later rows, and say whether they were all spelt as ours are."""
@@ -75,7 +92,7 @@ class Unlisted(NamedTuple):
     text: pl.Series
 
     def __call__(self) -> Factor:
-        return LevelReader().read(self.text)
+        return factors({"text": LevelReader().read(self.text)})["text"]
 
 
 def sorted_levels(levels: Sequence[str]) -> tuple[str, ...]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
@@ -12,10 +13,11 @@ from regsift._arrays import Ints
 from regsift._io.cells import labels
 from regsift._io.cells.column import ColumnReader
 from regsift._io.cells.layout import no_rows
+from regsift._io.cells.levels import Spelt, factors
 from regsift._io.cells.marks import DeclaredMarks, key_of
 from regsift._io.cells.numbers import Unreadable
 from regsift._io.conventions import NO_CONVENTIONS, PLAIN, ColumnConventions, Conventions
-from regsift._io.dataset import Dataset, DeferredColumns, Values, unread
+from regsift._io.dataset import Dataset, DeferredColumns, unread
 from regsift._io.forking import require_live_threads
 from regsift._io.source import ReadOptions, Source
 from regsift._wording import listing, option, suggestion
@@ -108,7 +110,7 @@ class TableReader:
         columns, faults = unread(self.names, n_rows)
         sound = [name for name in self.readers if name not in self.faults]
 
-        def joined(name: str) -> Values | Callable[[], Values]:
+        def joined(name: str) -> Any:
             return self.readers[name].values([block.pop(name) for block in blocks])
 
         if n_rows > _LONG and len(blocks) > 1:
@@ -118,6 +120,8 @@ class TableReader:
                 read = dict(zip(sound, pool.map(joined, sound), strict=True))
         else:
             read = {name: joined(name) for name in sound}
+        if spelt := {name: column for name, column in read.items() if type(column) is Spelt}:
+            read |= factors(spelt)
         faults = {name: why for name, why in faults.items() if name not in self.readers}
         if self.by_name is None:
             known = {n: read.get(n, columns[n]) for n in self.readers}
