@@ -9,6 +9,7 @@ import pytest
 
 import regsift as rs
 from regsift._api.inputs import MODEL_OPTIONS
+from regsift._cli.main import main
 from regsift.errors import RegsiftError
 
 ANALYSES = {
@@ -103,3 +104,59 @@ def test_no_option_is_ignored(name, option):
     else:
         is_same = found == figures(name, response, json.dumps(others))
         assert is_same == (option in UNMOVED.get(name, ()))
+
+
+@cache
+def stand_in(kind, response, options):
+    """What may be given in the place of a frame, with any model that it needs."""
+    model = f"{response} ~ a + b + c"
+    if kind == "streamed":
+        return table().lazy(), model
+    if kind == "matrix":
+        rows = table().drop_nulls().with_columns(yes=pl.col("yes") == "yes").cast(pl.Float64)
+        return rs.Correlations(np.corrcoef(rows.to_numpy().T), names=rows.columns, n=80), model
+    return (getattr(rs, kind)(table(), model, **json.loads(options)),)
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize("kind", ["streamed", "matrix", "fit", "stepwise"])
+def test_no_kind_of_input_drops_an_option(kind, option):
+    response, value, others = OPTIONS[option]
+    given = stand_in(kind, response, json.dumps(others))
+    others = others if kind == "streamed" else {}
+    try:
+        found = numbers(rs.fit(*given, **others | {option: value}).to_dict())
+    except RegsiftError as error:
+        found = str(error)
+    if isinstance(found, str):
+        assert option in found or value in found
+    else:
+        assert found != numbers(rs.fit(*given, **others).to_dict())
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_the_command_line_passes_each_option_on(option, tmp_path):
+    response, value, others = OPTIONS[option]
+    table().write_csv(path := tmp_path / "rows.csv")
+    options, words = others | {option: value}, ["fit", str(path), f"{response} ~ a + b + c"]
+    for name, given in options.items():
+        for each in given if isinstance(given, list) else [given]:
+            words += [f"--{name.replace('_', '-')}", *[str(each)] * (each is not True)]
+    assert main([*words, "-o", str(tmp_path / "fit.json")]) == 0
+    saved = json.loads((tmp_path / "fit.json").read_text("utf-8"))
+    assert numbers(saved) == numbers(rs.fit(path, words[2], **options).to_dict())
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "option", "value"),
+    [
+        ("lasso", "matrix", "folds", 3),
+        ("ridge", "matrix", "seed", 3),
+        ("analyze", "stepwise", "shapes", True),
+        ("analyze", "stepwise", "experiment", False),
+        ("validate", "fit", "shapes", True),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused_by_name(name, kind, option, value):
+    with pytest.raises(RegsiftError, match=option):
+        getattr(rs, name)(*stand_in(kind, "y", "{}"), **{option: value})

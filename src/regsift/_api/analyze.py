@@ -15,7 +15,7 @@ from regsift._api.experiment import (
     select_effects,
 )
 from regsift._api.inputs import MODEL_OPTIONS, respecified, sample_of, takes_model_options
-from regsift._api.methods import Method, method_named, select
+from regsift._api.methods import Method, method_named, refuse_search_options, select
 from regsift._api.validate import MAX_REPEATS
 from regsift._options import require_whole
 from regsift._sample.sample import Sample
@@ -72,8 +72,8 @@ def analyze(
     method = method_named(method)
     of_model = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
     if isinstance(data, Selection):
-        if options or shapes or lookahead or method != "stepwise" or experiment is not None:
-            raise OptionError("A selection brings its own method and options. Give it alone.")
+        own = {"shapes": shapes or None, "lookahead": lookahead or None, "experiment": experiment}
+        refuse_search_options(options | own, method)
         selection, shown = data, of_model
         sample = respecified(data.sample, model, of_model)
     else:

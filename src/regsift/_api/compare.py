@@ -73,7 +73,8 @@ def _own_model(given: Any) -> Any:
             "Shrunk coefficients have no standard errors or tests, so a lasso or ridge cannot be "
             "compared in this way. Compare its cv_r2 with that of validate."
         )
-    return getattr(given, "selection", given) if isinstance(given, Result) else given
+    own = getattr(given, "selection", None) if isinstance(given, Result) else None
+    return own if isinstance(own, Selection) else given
 
 
 def _headings(names: Sequence[str] | None, wanted: int) -> list[str]:

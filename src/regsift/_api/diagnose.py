@@ -11,8 +11,7 @@ from regsift._analyses.surface.view import SurfaceView
 from regsift._api.inputs import ModelOptions, fit_of, takes_model_options
 from regsift._io.large import is_large
 from regsift._io.load import load
-from regsift._model.fit import Fit
-from regsift._selection.selection import Selection
+from regsift._result import Result
 
 
 @takes_model_options
@@ -30,7 +29,7 @@ def diagnose(
         >>> checked.rows.select("row", "label").row(0)
         (2, 'S01')
     """
-    if not (isinstance(data, Fit | Selection) or is_large(data)):
+    if not (isinstance(data, Result) or is_large(data)):
         # Every column is read, as the one that names the rows is seldom in the model.
         data = load(data)
     return DiagnosisView(fit_of(data, model, options))

@@ -16,6 +16,7 @@ from regsift._model.fitting import fit_terms
 from regsift._options import one_of, require_whole
 from regsift._progress import watch_by_default
 from regsift._report.progress_bars import terminal_watcher
+from regsift._result import Result
 from regsift._sample.omission import row_names
 from regsift._sample.prepare import prepare
 from regsift._sample.response import level_named
@@ -115,6 +116,11 @@ def sample_of(data: Any, model: Any, options: Mapping[str, Any]) -> Sample:
     if isinstance(data, Sample):
         return data
     if not isinstance(data, Fit | Selection):
+        if isinstance(data, Result) and data.kind != "read":
+            raise OptionError(
+                "This result cannot stand for data. Give the data, a fit or a selection, such as "
+                "a study's own 'selection'."
+            )
         return prepare(data, request_of(model, options))
     sample = respecified(data.sample, model, options).restricted(data.chosen)
     return replace(sample, is_preselected=was_selected(data))

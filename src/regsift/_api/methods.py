@@ -17,7 +17,7 @@ from regsift._search.batches import problems_of
 from regsift._search.options import make_scope, make_stepwise
 from regsift._search.registry import PROCEDURES
 from regsift._selection.selection import Selection
-from regsift._wording import option, suggestion
+from regsift._wording import listing, option, suggestion
 from regsift.errors import OptionError
 
 if TYPE_CHECKING:
@@ -37,6 +37,16 @@ _FUNCTIONS: dict[str, Callable[..., Selection]] = {
 def method_named(method: Any) -> str:
     """A method's name, however its words were joined."""
     return one_of("method", str(method).replace("-", "_").replace(" ", "_"), *PROCEDURES)
+
+
+def refuse_search_options(given: Mapping[str, Any], method: str) -> None:
+    """A fit or selection has been made, so no option of a search can change it."""
+    named = [name for name, value in given.items() if value is not None]
+    if named := named + ["method"] * (method != "stepwise"):
+        raise OptionError(
+            "A fit or selection brings its own model and method. Give it alone, or for "
+            f"{listing(map(option, named))} give the data again."
+        )
 
 
 def select(data: Any, model: Any, method: str, options: Mapping[str, Any]) -> Selection:

@@ -18,6 +18,7 @@ from regsift.errors import ModelError, OptionError
 
 # With this many rows a column, a family's shape is the full model's. Otherwise it is the null's.
 _ROWS_FOR_SHAPE = 5
+FOLDS = 10
 _REFUSED = {
     "robust": "a penalised fit has no standard errors",
     "firth": "the penalty already keeps every coefficient finite",
@@ -32,7 +33,7 @@ def lasso(
     mix: float = 1.0,
     penalty: float | None = None,
     keep: Sequence[str] | None = None,
-    folds: int = 10,
+    folds: int = FOLDS,
     seed: int = 0,
     **options: Unpack[ModelOptions],
 ) -> Penalised:
@@ -64,7 +65,7 @@ def ridge(
     *,
     penalty: float | None = None,
     keep: Sequence[str] | None = None,
-    folds: int = 10,
+    folds: int = FOLDS,
     seed: int = 0,
     **options: Unpack[ModelOptions],
 ) -> Penalised:
@@ -106,6 +107,11 @@ def _problem(
         if getattr(request, name) not in (None, False, "none"):
             raise OptionError(f"Leave out {option(name)}: {reason}.")
     sample = sample_of(data, model, options)
+    if sample.stacked.summary.rows is None and (folds, seed) != (FOLDS, 0):
+        raise OptionError(
+            f"Leave out {option('folds')} and {option('seed')}: a correlation matrix has no rows "
+            "to hold out."
+        )
     scope = make_scope(sample, sample.design.find(keep, "keep"))
     if not scope.has_choice:
         raise ModelError("The model has no terms to shrink. Run fit.")

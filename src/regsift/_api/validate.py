@@ -6,7 +6,7 @@ from typing import Any
 
 from regsift._analyses.validation.view import ValidationView
 from regsift._api.inputs import MODEL_OPTIONS, respecified, sample_of, takes_model_options
-from regsift._api.methods import Method, select
+from regsift._api.methods import Method, refuse_search_options, select
 from regsift._inference.reruns import reruns_of
 from regsift._model.fit import Fit
 from regsift._options import require_whole
@@ -49,14 +49,14 @@ def validate(
     require_whole(2, MAX_FOLDS, folds=folds)
     require_whole(0, seed=seed)
     of_model = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
-    if isinstance(data, Selection | Fit) and (options or model is not None or method != "stepwise"):
-        raise OptionError("A fit or selection brings its own model and method. Give it alone.")
+    if isinstance(data, Selection | Fit):
+        refuse_search_options(options, method)
     if isinstance(data, Fit) and data.after_selection:
         raise OptionError("These terms were selected: give the selection, so that it can be rerun.")
     if isinstance(data, Fit):
         data = select(data, None, "forward", {"keep": "."})
     if isinstance(data, Selection):
-        selection = data.rerun_with(respecified(data.sample, None, of_model), data.seed)
+        selection = data.rerun_with(respecified(data.sample, model, of_model), data.seed)
     else:
         sample = sample_of(data, model, of_model)
         selection = select(sample, None, method, options)

@@ -34,7 +34,7 @@ class McFaddenR2:
 
     @classmethod
     def of(cls, sample: Sample) -> McFaddenR2:
-        sample = sample.stacked.in_memory(f"Comparing {sample.family.name} models")
+        sample = sample.stacked.in_memory(f"Comparing {sample.family.adjective} models")
         problems = glm_problems_of(sample)
         if (matrix := recoding(sample)) is not None:
             problems.x[:-2] = matrix.T @ problems.x[:-2]
