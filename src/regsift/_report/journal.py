@@ -56,13 +56,13 @@ def italicised(text: str) -> list[tuple[str, bool]]:
 def _cells(model: ModelCells) -> list[list[Cell]]:
     span = len(model.headings)
 
-    def row(texts: Sequence[str], align: str = "right") -> list[Cell]:
+    def row(texts: Sequence[str]) -> list[Cell]:
         if len(texts) == 1:
             return [Cell(texts[0], "center", span, has_symbols=True)]
         first, *rest = texts or [""] * span
         number = first.rstrip("*")
-        starred = Cell(number, align, 1, first[len(number) :], True)
-        return [starred, *(Cell(text, align, has_symbols=True) for text in rest)]
+        starred = Cell(number, "right", 1, first[len(number) :], True)
+        return [starred, *(Cell(text, "right", has_symbols=True) for text in rest)]
 
     return [[Cell(clean(model.name), "center", span)], *map(row, [model.headings, *model.rows])]
 

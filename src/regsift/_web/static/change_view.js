@@ -1,6 +1,6 @@
 // What a change of settings did to the model.
 
-import { byId, element, listing, thousands } from "./dom.js";
+import { byId, element, fact, listing, thousands } from "./dom.js";
 import { watch } from "./store.js";
 
 const MOST_NAMED = 8;
@@ -14,17 +14,14 @@ function described(before, after) {
   const entered = after.selected.filter((term) => !before.selected.includes(term));
   const left = before.selected.filter((term) => !after.selected.includes(term));
   const moves = [named(entered, "came in."), named(left, "went out.")].join(" ").trim();
-  const fact = (label, show) => {
-    const shift = element("dd", {}, `${show(before)} → ${show(after)}`);
-    return element("div", {}, element("dt", {}, label), shift);
-  };
+  const shift = (label, show) => fact(label, `${show(before)} → ${show(after)}`);
   const isComparable = before.baseline === after.baseline;
   const [label, key] = after.auc ? ["AUC", "auc"] : [after.r2_label, "r2"];
   const facts = [
-    isComparable && fact(`${label} on new cases`, (study) => fraction(study[`cv_${key}`])),
-    isComparable && fact(`${label} on these data`, (study) => fraction(study[key])),
-    fact("Terms", (study) => study.selected.length),
-    before.n !== after.n && fact("Cases", (study) => thousands(study.n)),
+    isComparable && shift(`${label} on new cases`, (study) => fraction(study[`cv_${key}`])),
+    isComparable && shift(`${label} on these data`, (study) => fraction(study[key])),
+    shift("Terms", (study) => study.selected.length),
+    before.n !== after.n && shift("Cases", (study) => thousands(study.n)),
   ];
   return [
     element("p", {}, element("strong", {}, "What changed: "), moves || "the terms are the same."),

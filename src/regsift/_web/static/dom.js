@@ -11,6 +11,21 @@ export function element(tag, properties = {}, ...children) {
 export const button = (text, onclick, more) =>
   element("button", { type: "button", onclick, ...more }, text);
 
+/** One figure in a list of them. */
+export const fact = (label, text) =>
+  element("div", {}, element("dt", {}, label), element("dd", {}, text));
+
+/** Put text into the element of this id, which is hidden while it has none. */
+export const say = (id, text) => Object.assign(byId(id), { textContent: text, hidden: !text });
+
+export function onFileChosen(chooser, act) {
+  chooser.onchange = () => {
+    if (chooser.files[0]) act(chooser.files[0]);
+    // Without this, choosing the same file again, perhaps corrected, would do nothing.
+    chooser.value = "";
+  };
+}
+
 /** Give a select these [value, text] choices, with `value` chosen if it is among them. */
 export function offer(select, choices, value) {
   const key = JSON.stringify(choices);

@@ -1,7 +1,7 @@
 // The ways in which a file arrives, and the controls for reading it.
 
 import { closeFile, isSavedModel, openFile } from "./analysis.js";
-import { byId, onSubmit } from "./dom.js";
+import { byId, onFileChosen, onSubmit, say } from "./dom.js";
 import { field } from "./fields.js";
 import { answerOf } from "./jobs.js";
 import { READING, SHEET } from "./options.js";
@@ -32,11 +32,7 @@ async function firstLines(content) {
 }
 
 byId("choose-file").onclick = () => chooser.click();
-chooser.onchange = () => {
-  open(chooser.files[0]);
-  // Without this, choosing the same file again, perhaps corrected, would do nothing.
-  chooser.value = "";
-};
+onFileChosen(chooser, open);
 for (const example of document.querySelectorAll("[data-example]")) {
   example.onclick = () => openFile(example.dataset.example, null, example.dataset.response);
 }
@@ -91,12 +87,9 @@ watch(
 );
 watch(
   ({ read, content }) => [read.status === "failed" && content],
-  async (unread) => {
-    const text = unread ? await firstLines(unread) : "";
-    Object.assign(byId("raw"), { textContent: text, hidden: !text });
-  },
+  async (unread) => say("raw", unread ? await firstLines(unread) : ""),
 );
 watch(
   ({ notice }) => [notice],
-  (notice) => Object.assign(byId("notice"), { textContent: notice, hidden: !notice }),
+  (notice) => say("notice", notice),
 );

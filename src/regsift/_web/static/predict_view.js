@@ -1,6 +1,6 @@
 // The controls for predicting. They outlast each answer, so that a slider can be dragged.
 
-import { byId, element, offer } from "./dom.js";
+import { byId, element, fact, offer, onFileChosen, say } from "./dom.js";
 import { field, numberIn } from "./fields.js";
 import { answerOf } from "./jobs.js";
 import { GOAL, hasRanges, inputsOf, limitOf, openNewRows, tryBest, valueOf } from "./predict.js";
@@ -100,9 +100,7 @@ watch(
   (now) => [answerOf(now.profile), JSON.stringify(inputsOf(now))],
   (answer) => {
     const { figures = [], warning, plots } = answer ?? {};
-    const fact = ([label, text]) =>
-      element("div", {}, element("dt", {}, label), element("dd", {}, text));
-    byId("figures").replaceChildren(...figures.map(fact));
+    byId("figures").replaceChildren(...figures.map((pair) => fact(...pair)));
     byId("outside").textContent = answer ? warning || WITHIN : "";
     byId("outside").classList.toggle("warns", Boolean(warning));
     const drawn = new Map(plots);
@@ -119,7 +117,7 @@ watch(
 watch(
   (now) => [answerOf(now.study)?.unable, hasRanges(now)],
   (unable, isRanged) => {
-    Object.assign(byId("unable"), { textContent: unable, hidden: !unable });
+    say("unable", unable);
     byId("ways").hidden = Boolean(unable);
     byId("no-ranges").hidden = isRanged;
     byId("limits").parentElement.open = !isRanged;
@@ -136,10 +134,7 @@ watch(
 
 const chooser = byId("new-file");
 byId("choose-new").onclick = () => chooser.click();
-chooser.onchange = () => {
-  if (chooser.files[0]) openNewRows(chooser.files[0]);
-  chooser.value = "";
-};
+onFileChosen(chooser, openNewRows);
 watch(
   (now) => [inputsOf(now)],
   (inputs) => (byId("needed").textContent = inputs.map(({ name }) => name).join(", ") || "none"),
