@@ -17,9 +17,9 @@ NOT_WORDS = r"\{[^}]*\}|\by ~|\b\w+\([^()]*[,)]|^\^.*"
 
 
 def is_never_shown(node):
-    """A docstring, an error, a pattern or a list of words."""
+    """A docstring, an error, a type, a pattern or a list of words."""
     match node:
-        case ast.Expr(value=ast.Constant()) | ast.Raise():
+        case ast.Expr(value=ast.Constant()) | ast.Raise() | ast.Call(func=ast.Name(id="TypeVar")):
             return True
         case ast.Call(func=ast.Attribute(value=ast.Name(id="re")) | ast.Attribute(attr="split")):
             return True

@@ -45,21 +45,21 @@ covariance Cox Cp cp CR1 CR2 credited criterion Cross cross csv Curvature curvat
 Curves cut CV D1 D2 data decides declares default degrees depend derived describe design designed
 Detail Deviance deviance deviation df DFBETAS DFFITS diagnose Diagnostics diagnostics Did did differ
 Different different dimension direction Dispersion dispersion disproved divide divided Do do does
-Dominance dominance Dominates done dot down drawn Draws draws drifted Drop drop Dropped dropped
-dropping Durbin e Each each earlier early easily Effect effect Eigenvalue eigenvalue Either either
-Elastic else Elsewhere empty end enlarges enough enter entered Entries entry Equal equation Error
-error Estimate estimate estimated estimator et even event Events Ever ever Every every everywhere
-evidence Exact exact Exactly exactly examine examined exclusion exist expect expected experiment
-explain explained extra extrapolation extreme F factor Factorial factorial fail falls False families
-family far farther fault fell few fewer figure Figures file final find Finding findings fine finite
-first Firth Fit fit Fitted fitted Fitting fix Fixed fixed Flag flat flattens flatter FMI fold follow
-For for Formula formula Forward forward found fraction fractional freedom frequency From from full
-Function funnel further gain gained Gap gap gaussian GCV General general generalised get Give give
-given giving go goes good gross grouped grouping groups grow GVIF HAC had half happen hard Hardly
-harmed harms has have HC0 HC1 HC2 HC3 heart heavier Held held here hide Hierarchical High high
-higher Highest highest hit Hochberg hochberg hold Holm holm How how Hypotheses Hypothesis I If if
-ignore Ignoring ignoring Importance importance improved improves imputation Imputed imputed Imputing
-In in included includes inclusion Independent independent Index indices infinite inflation Influence
+Dominance dominance Dominates done dot down drawn draws drifted Drop drop Dropped dropped dropping
+Durbin e Each each earlier early easily Effect effect Eigenvalue eigenvalue Either either Elastic
+else Elsewhere empty end enlarges enough enter entered Entries entry Equal equation Error error
+Estimate estimate estimated estimator et even event Events Ever ever Every every everywhere evidence
+Exact exact Exactly exactly examine examined exclusion exist expect expected experiment explain
+explained extra extrapolation extreme F factor Factorial factorial fail falls False families family
+far farther fault fell few fewer figure Figures file final find Finding findings fine finite first
+Firth Fit fit Fitted fitted Fitting fix Fixed fixed Flag flat flattens flatter FMI fold follow For
+for Formula formula Forward forward found fraction fractional freedom frequency From from full
+funnel further gain gained Gap gap gaussian GCV General general generalised get Give give given
+giving go goes good gross grouped grouping groups grow GVIF HAC had half happen hard Hardly harmed
+harms has have HC0 HC1 HC2 HC3 heart heavier Held held here hide Hierarchical High high higher
+Highest highest hit Hochberg hochberg hold Holm holm How how Hypotheses Hypothesis I If if ignore
+Ignoring ignoring Importance importance improved improves imputation Imputed imputed Imputing In in
+included includes inclusion Independent independent Index indices infinite inflation Influence
 influence influential information Inside inside interact interaction Interactions Intercept
 intercept Interval interval into is It it Jarque Johnson joins jointly json judge judged just k Keep
 keep keeping Kept kept Key Kind kind knots know Koenker L Lack lack Lacking lag large largely larger
