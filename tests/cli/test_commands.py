@@ -105,4 +105,4 @@ def test_the_main_jobs_load_no_library_that_they_do_not_need(tmp_path):
     ]:
         command = [sys.executable, "-X", "utf8", "-c", script, *words, STORES, "Sales"]
         loaded = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1]
-        assert not unwanted & set(loaded.decode().split())
+        assert not {*unwanted, "numpy.f2py.f2py2e"} & set(loaded.decode().split())

@@ -6,7 +6,7 @@ import pytest
 from regsift._linalg.cholesky import forward_solve, solve_batch
 from regsift._linalg.projection import Projection
 from regsift._linalg.sweep import sweep
-from regsift._linalg.triangular import from_columns, invert_upper
+from regsift._linalg.triangular import from_columns, invert_upper, is_far_from_singular
 
 
 def rows(*shape):
@@ -45,3 +45,10 @@ def test_a_projection_gives_the_swept_matrix():
     swept = Projection(data[:, :4]).swept(data[:, 4:])
     np.testing.assert_allclose(swept, sweep(data.T @ data, slice(4)))
     np.testing.assert_allclose(swept[:4, 4:], np.linalg.lstsq(data[:, :4], data[:, 4:])[0])
+
+
+@pytest.mark.parametrize(("gap", "is_far"), [(1.0, True), (1e-3, False), (0.0, False)])
+def test_single_precision_vouches_only_for_columns_far_from_dependent(gap, is_far):
+    x = rows(900, 300) + rows(900, 1)
+    x[:, 200] = x[:, :200].mean(axis=1) + gap * x[:, 200]
+    assert is_far_from_singular(np.corrcoef(x.T)) is is_far

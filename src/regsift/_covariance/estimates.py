@@ -121,7 +121,8 @@ class Estimates:
         is_real, values = sizes > 1e-12 * sizes[0], self.values / lengths
         left, basis = left[:, is_real], basis[is_real]
         scale = np.abs(values).max() + (self.errors / lengths).max()
-        if not np.allclose(left @ (values @ left), values, atol=1e-6 * scale):
+        is_tied = len(basis) < len(values)
+        if is_tied and not np.allclose(left @ (values @ left), values, atol=1e-6 * scale):
             return None
         root, effects = self.covariance.joint_root(basis), values @ left / sizes[is_real]
         standard, _, rank, _ = np.linalg.lstsq(root, effects, rcond=1e-10)

@@ -154,6 +154,7 @@ class Columns:
         return self
 
     @cached_property
+    @np.errstate(invalid="ignore", over="ignore")
     def _held(self) -> Floats:
         rows = slice(None) if self.used is None else self.used
         return np.array(self._from_recipes(rows, np.arange(len(self.design.recipes))), float).T

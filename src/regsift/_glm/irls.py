@@ -227,6 +227,7 @@ def maximise(
     start: Coefficients,
     unit: float,
     fallback: tuple[Coefficients, float] | None = None,
+    most_halvings: float = math.inf,
 ) -> Maximum:
     """The maximum of the likelihood. No column may be aliased.
 
@@ -234,7 +235,7 @@ def maximise(
     if `start` proves worse. Under separation this stops when the deviance has reached its limit.
     """
     safe, deviance = fallback or (start, math.inf)
-    origin, steps = np.concatenate(safe.about(start.shift)), _Steps(model, unit)
+    origin, steps = np.concatenate(safe.about(start.shift)), _Steps(model, unit, most_halvings)
     first = NewtonStep.first(origin, np.concatenate(start) - origin, steps.ceiling(deviance))
     last = minimise(steps.propose, first)
     if not last.has_converged[0]:
@@ -273,7 +274,8 @@ class _Steps:
 
     latest: tuple[Coefficients, _Sums, Solution]
 
-    def __init__(self, model: ModelFrame, unit: float) -> None:
+    def __init__(self, model: ModelFrame, unit: float, most_halvings: float) -> None:
+        self._halvings_left = most_halvings
         self._model, self._unit, self._has_leapt = model, unit, False
 
     def ceiling(self, deviance: float) -> float:
@@ -292,6 +294,9 @@ class _Steps:
         here = Coefficients(end[:width], end[width:])
         sums = _pass(model, here, taken.change[0, width:])
         if taken.overshoots(sums.deviance)[0]:
+            self._halvings_left -= 1
+            if self._halvings_left < 0:
+                raise NotConvergedError
             return None
         summary = _summarise(model, here, sums, _Rough)
         solution = solve(summary, np.arange(width))

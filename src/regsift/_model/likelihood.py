@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -44,6 +44,7 @@ class Likelihood:
         self._empty = ModelFrame(
             self.family, _rows(sample), nothing, tail, summary.n, summary.intercept
         )
+        self._unit = summary.weight / summary.n
         self._is_plain = summary.intercept and len(tail) == 1
 
     @cached_property
@@ -79,25 +80,34 @@ class Likelihood:
     def frame(self, columns: Ints) -> ModelFrame:
         return self._empty._replace(columns=columns)
 
-    def fit(self, columns: Ints, start: Coefficients | None = None) -> tuple[Solution, Maximum]:
+    def fit(self, columns: Ints) -> tuple[Solution, Maximum]:
         """The least-squares solution, which tells what is aliased, and the maximum on the rest."""
         linear = solve(self.sample.summary, columns, refine=False)
         if not len(linear.columns):
             return linear, self.null
         model, shift = self.frame(linear.columns), self.sample.summary.means[linear.columns]
         if self.finds_shape:
-            return linear, self._maximise(model, self.start(model, linear))
+            return linear, self._maximise(model, irls.cold_start(model, shift))
         flat = Coefficients(shift, np.append(self.null.coefficients.values, np.zeros(len(shift))))
-        start = (start or self.start(model, linear)).about(shift)
-        return linear, self._maximise(model, start, (flat, self.null.deviance))
+        fallback = flat, self.null.deviance
+        if (guess := self._from_least_squares(linear)) is not None:
+            # It saves steps, unless it throws a rare level so far out that they have to be halved.
+            with suppress(irls.NotConvergedError):
+                start = Coefficients(shift, guess)
+                return linear, irls.maximise(model, start, self._unit, fallback, most_halvings=2)
+        return linear, self._maximise(model, irls.cold_start(model, shift), fallback)
 
-    def start(self, model: ModelFrame, linear: Solution) -> Coefficients:
-        summary = self.sample.summary
-        shift, start = summary.means[model.columns], None
-        if self._is_plain and linear.rss:
-            slopes = linear.coef[1:] * summary.weight / linear.rss
-            start = self.family.start(summary.means[-1], slopes, linear.triangle.unexplained)
-        return irls.cold_start(model, shift) if start is None else Coefficients(shift, start)
+    def _from_least_squares(self, linear: Solution) -> Floats | None:
+        """Coefficients about the means: the family's own, or a short Newton step from the null."""
+        summary, unexplained = self.sample.summary, linear.triangle.unexplained
+        if not (self._is_plain and linear.rss):
+            return None
+        mean, slopes = summary.means[-1], linear.coef[1:]
+        own = self.family.start(mean, slopes * summary.weight / linear.rss, unexplained)
+        slope = self.family.slope(centre := self.null.coefficients.values)
+        if own is None and (1 - unexplained) * summary.tss < summary.weight * slope[0] ** 2 / 2:
+            return np.append(centre, slopes / slope)
+        return own
 
     def _maximise(
         self,
@@ -105,9 +115,8 @@ class Likelihood:
         start: Coefficients,
         fallback: tuple[Coefficients, float] | None = None,
     ) -> Maximum:
-        summary = self.sample.summary
+        summary, unit = self.sample.summary, self._unit
         with explaining_divergence(self.family):
-            unit = summary.weight / summary.n
             if self.finds_shape:
                 return shape.maximise(model, start, unit, shape.ShapeScale(summary.means[-1]))
             return irls.maximise(model, start, unit, fallback)

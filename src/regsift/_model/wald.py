@@ -76,13 +76,13 @@ def _without(fit: Fit, terms: Collection[int]) -> Floats:
         fit.sample.design.owners,
         fit.sample.summary.scale,
     )
-    own = np.flatnonzero(np.isin(owners[columns], list(terms)))
+    own = np.flatnonzero(np.equal.outer(list(terms), owners[columns]).any(axis=0))
     # Another term's aliased column can stand in for the combination that it equals.
     stand_ins = [found for found in fit.dependencies if owners[found.column] not in terms]
     equals = np.zeros((len(stand_ins), len(scale)))
     for row, (column, others, slopes, _) in zip(equals, stand_ins, strict=True):
         row[others] = slopes * scale[others] / scale[column]
-    free = _null_space(equals[:, columns[own]])
+    free = _null_space(equals[:, columns[own]]) if stand_ins else np.eye(len(own))
     weights = np.zeros((len(free), len(columns)))
     weights[:, own] = free
     return weights

@@ -209,8 +209,11 @@ class ColumnReader:
         most = min(len(text) - text.null_count(), labels.SAMPLE) // 4
         if self.expected.kind or not _are_words(text.head(20).to_list()):
             return False
-        counts = self.levels.counts(text)
-        return counts.height <= most and _are_words(counts.to_series().to_list())
+        counts = text.value_counts()
+        if counts.height > most or not _are_words(counts.to_series().to_list()):
+            return False
+        self.levels.counted = text, counts
+        return True
 
     def _gaps(self, bare: pl.Series, marks: Collection[str]) -> pl.Series:
         """Which cells are missing. Only words are looked up, which spares a column of numbers."""

@@ -36,6 +36,7 @@ class LevelReader:
     """Reads one column, block after block, and gives each level one spelling throughout.
 
     Levels that the source `declared` come first, in their own order, and are never merged.
+    Cells that were `counted` already come with their counts.
     """
 
     def __init__(self) -> None:
@@ -45,17 +46,12 @@ class LevelReader:
         self.declared: dict[str, None] = {}
         self.seen: set[str] = set()
         self.known: set[str] = set()
-        self._counted: tuple[pl.Series, pl.DataFrame] | None = None
-
-    def counts(self, text: pl.Series) -> pl.DataFrame:
-        """Each spelling and how often it occurs, which `read` will not need to count again."""
-        if self._counted is None or self._counted[0] is not text:
-            self._counted = text, text.rename("text").value_counts()
-        return self._counted[1]
+        self.counted: tuple[pl.Series, pl.DataFrame] | None = None
 
     def read(self, text: pl.Series) -> Spelt:
-        counts = [row for row in self.counts(text).rows() if row[0] is not None]
-        self._counted = None
+        counted, self.counted = self.counted, None
+        table = counted[1] if counted and counted[0] is text else text.rename("text").value_counts()
+        counts = [row for row in table.rows() if row[0] is not None]
         # The commonest spelling names the level; of equals, "Basel" comes before "BASEL".
         counts.sort(key=lambda row: (-row[1], row[0].isupper(), row[0]))
         found = [spelling for spelling, _ in counts]
