@@ -49,7 +49,12 @@ def ranges_of(sample: Sample, predictor: Predictor) -> dict[str, Range]:
 
 
 def saved_ranges(sample: Sample, predictor: Predictor) -> dict[str, dict[str, Range]]:
-    """An extreme is some row's own value, which only the settings of a design may give away."""
+    """An extreme is some row's own value, which only the settings of a design may give away.
+
+    Streamed rows are not read once more for this.
+    """
+    if sample.streamed is not None and not sample.experiment:
+        return {}
     ranges = ranges_of(sample, predictor)
     if not sample.experiment:
         ranges = {name: (*_rounded(low, high), flag) for name, (low, high, flag) in ranges.items()}
