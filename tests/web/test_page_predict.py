@@ -15,13 +15,14 @@ STORES = EXAMPLES / "stores.csv"
 FIT = rs.fit(STORES, "Sales ~ Advertising + Retention + Promotion")
 
 
-def shows(page, **row):
-    found = FIT.predict({name: [value] for name, value in row.items()}).row(0, named=True)
+def shows(page, model, **row):
+    found = model.predict({name: [value] for name, value in row.items()}).row(0, named=True)
     ends = (f"{number(found[f'{k}_low'])} to {number(found[f'{k}_high'])}" for k in ("ci", "pi"))
     expect(page.locator("#figures dd")).to_have_text([number(found["fit"]), *ends])
 
 
 def test_values_the_best_setting_and_new_rows(page):
+    study = rs.analyze(STORES, "Sales")
     page.get_by_role("button", name="Store sales").click()
     analyse(page)
     button(page, "Predict").click()
@@ -33,7 +34,7 @@ def test_values_the_best_setting_and_new_rows(page):
     cards.get_by_label("Promotion").select_option("yes")
     cards.get_by_label("Retention", exact=True).fill("500")
     page.keyboard.press("Tab")
-    shows(page, Advertising=30, Retention=500, Promotion="yes")
+    shows(page, study, Advertising=30, Retention=500, Promotion="yes")
     expect(warning).to_contain_text("no such value of Retention")
     assert other.get_attribute("d") != before
 
@@ -44,7 +45,8 @@ def test_values_the_best_setting_and_new_rows(page):
     page.get_by_label("Level of Promotion").select_option("no")
     expect(page.locator("#best:not(.stale)")).to_contain_text("and Promotion = no.")
     button(page, "Try this setting").click()
-    shows(page, **rs.optimize(FIT, limits={"Advertising": (None, 35), "Promotion": "no"}).setting)
+    best = rs.optimize(FIT, limits={"Advertising": (None, 35), "Promotion": "no"})
+    shows(page, study, **best.setting)
 
     rows = pl.read_csv(STORES).head(8)
     drop(page, rows.write_csv(), "next.csv")
@@ -53,7 +55,7 @@ def test_values_the_best_setting_and_new_rows(page):
     assert saved.suggested_filename == "next-predictions.csv"
     found = pl.read_csv(saved.path())
     assert found[rows.columns[0]].equals(rows[rows.columns[0]])
-    assert found["pi_low"].to_list() == approx(FIT.predict(rows)["pi_low"].to_list())
+    assert found["pi_low"].to_list() == approx(study.predict(rows)["pi_low"].to_list())
     drop(page, rows.drop("Retention").write_csv(), "lacking.csv")
     expect(page.locator(".fault")).to_contain_text("no column 'Retention'")
 
@@ -70,7 +72,7 @@ def test_a_saved_model_predicts_without_its_data(page):
     button(page, "Predict").click()
     page.get_by_label("Slider of Advertising").fill("30")
     page.get_by_label("Slider of Retention").fill("75")
-    shows(page, Advertising=30, Retention=75, Promotion="no")
+    shows(page, FIT, Advertising=30, Retention=75, Promotion="no")
     expect(page.locator("#figures")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     button(page, "Find the best setting").click()
