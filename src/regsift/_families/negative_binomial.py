@@ -13,8 +13,13 @@ from regsift._arrays import Floats
 from regsift._families.family import LARGEST_ETA
 from regsift._families.poisson import Poisson
 
-# From here on, two terms of Stirling's series are more exact than a difference of large numbers.
-_ASYMPTOTIC = 300.0
+# From here on, Stirling's series is more exact than a difference of large numbers, and quicker.
+_ASYMPTOTIC = 12.0
+_BERNOULLI, _ORDERS = (
+    np.array([1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730]),
+    np.arange(2, 13, 2),
+)
+_SERIES = np.array([_BERNOULLI / (_ORDERS * (_ORDERS - 1)), -_BERNOULLI / _ORDERS, _BERNOULLI]).T
 
 
 class NegativeBinomial(Poisson):
@@ -85,18 +90,20 @@ class NegativeBinomial(Poisson):
 
 def _by_count(y: Floats, theta: Any) -> tuple[Floats, Floats, Floats]:
     """The parts of `shape_sums` that do not depend on the mean, written to keep a large θ exact."""
-    (lost, first, second), growth = _stirling(theta + y) - _stirling(theta + 0 * y), y / theta
-    return np.log1p(growth) / 2 - lost, first + np.log1p(growth), second
+    theta = np.asarray(theta)[(None,) * (y.ndim - np.ndim(theta))]
+    (lost, first, second), growth = _stirling(theta + y) - _stirling(theta), np.log1p(y / theta)
+    return growth / 2 - lost, first + growth, second
 
 
 def _stirling(z: Floats) -> Floats:
     """log Γ(z) less Stirling's formula, ψ(z) - log z, and ψ'(z) - 1/z."""
-    small, r = np.minimum(z, _ASYMPTOTIC), 1 / z
-    log = np.log(small)
-    exact = (
+    r = 1 / np.maximum(z, _ASYMPTOTIC)
+    lost, first, second = np.polynomial.polynomial.polyval(square := r * r, _SERIES)
+    found = np.array([r * lost, square * first - r / 2, square * (0.5 + r * second)])
+    log = np.log(small := z[is_small := z < _ASYMPTOTIC])
+    found[:, is_small] = (
         special.gammaln(small) - (small - 0.5) * log + small - math.log(2 * math.pi) / 2,
         special.digamma(small) - log,
-        special.zeta(2, small) - r,
+        special.zeta(2, small) - 1 / small,
     )
-    series = r / 12 - r**3 / 360, r**4 / 120 - r**2 / 12 - r / 2, r**2 / 2 + r**3 / 6 - r**5 / 30
-    return np.where(z < _ASYMPTOTIC, exact, series)
+    return found

@@ -100,6 +100,17 @@ def _cold_start(problems: GlmProblems, x: Floats) -> Floats:
     return _step(x, weights, weights * known + problems.weights * residual)[0]
 
 
+def _stride(m: Floats, decrement: Floats, before: Floats, tolerance: Floats) -> Floats:
+    """How many steps to take at once.
+
+    Under separation each step is like the last, and divides the decrement by e. The step after a
+    long one is an ordinary one, which settles the finite coefficients again.
+    """
+    is_steady = (m > 0.9) & (np.abs(decrement * np.e - before) < before / 10)
+    left = np.log(np.maximum(decrement / tolerance, np.e))
+    return np.where(is_steady, np.minimum(left, _LONGEST), 1.0)
+
+
 def _maximise(problems: GlmProblems, x: Floats, coef: Floats) -> BatchFits:
     """Iterate until each model's deviance is settled.
 
@@ -128,11 +139,14 @@ def _maximise(problems: GlmProblems, x: Floats, coef: Floats) -> BatchFits:
         deviance = 2 * np.vecdot(half, weights)
         change, decrement = _step(own, weights * variance, weights * residual)
         m = (np.abs((change[:, None] @ own)[:, 0]) * (weights > 0)).max(axis=1)
-        if m.max() > _LONGEST:
-            change /= np.maximum(m / np.maximum(np.abs(eta).max(axis=1), _LONGEST), 1)[:, None]
         separated[running] = m > 0.5
         tolerance = TOLERANCE * (deviance + scale) / np.minimum(m + 1e-100, 1)
         ceiling = np.where(m > 1, deviance * (1 + 1e-9), np.inf)
+        if m.max() > 0.9:
+            stride = _stride(m, decrement, taken.decrement, tolerance)
+            longest = np.maximum(np.abs(eta).max(axis=1), _LONGEST)
+            change *= np.minimum(stride, longest / (m + 1e-100))[:, None]
+            ceiling = np.where(stride > 1, deviance * (1 + 1e-9), ceiling)
         if family.has_shape:
             sums = held.shape_sums(y, eta, weights)
             move, more = shapes.step(coef[:, -1], sums)

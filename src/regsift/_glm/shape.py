@@ -45,11 +45,10 @@ class ShapeScale(NamedTuple):
         return change, change * gradient
 
 
-def with_own_shapes(problems: GlmProblems, coef: Floats) -> GlmProblems:
-    """The problems, each with the shape that suits its own model, and observed information."""
+def with_own_shapes(problems: GlmProblems, eta: Floats) -> GlmProblems:
+    """The problems, each with the shape that suits its own `eta`, and observed information."""
     family, scale = problems.family, ShapeScale(problems.summary.means[-1])
-    eta = problems.linear(coef)
-    excess = np.broadcast_to(scale.excess(family.shape), (len(eta), 1))
+    excess = np.broadcast_to(scale.excess(family.shape), (len(problems), 1))
     for _ in range(_MOST_ROUNDS):
         family = family.with_shape(scale.shape(excess), is_stepping=True)
         sums = family.shape_sums(problems.y, eta, problems.weights)

@@ -8,49 +8,45 @@ from dataclasses import replace
 import numpy as np
 
 from regsift._arrays import Floats
-from regsift._families.family import Family
 from regsift._glm.batch import BatchFits, fit_columns
 from regsift._glm.problems import GlmProblems
-from regsift._glm.shape import ShapeScale
+from regsift._glm.shape import with_own_shapes
 from regsift._linalg.problems import Problems
 from regsift._linalg.tolerances import ENTRY_TOLERANCE, EXACT_FIT
 from regsift._threads import side_by_side
 
-_SHAPE_STEPS = 5
 _TOWARDS_NULL = 0.05
 
 
-def _working_rows(problem: GlmProblems, eta: Floats) -> Floats:
-    """One step of Fisher scoring: weighted, centred [X, z], as column × row of any weight."""
-    used = np.flatnonzero(problem.weights[0])
-    score, information, _ = _with_own_shape(problem, eta).evaluate(problem.y[0], eta)
-    information = _floored(information)
-    z = eta + score / information - (0.0 if problem.offset is None else problem.offset)
-    rows, weights = problem.x[:-1].take(used, axis=1), (information * problem.weights[0])[used]
-    rows[-1] = z[used]
-    rows -= (rows @ weights / weights.sum() * problem.intercept)[:, None]
-    rows *= np.sqrt(weights)
-    # The columns keep about unit length, as tolerances expect.
-    rows[:-1] *= math.sqrt(problem.summary.n / weights.sum())
-    return rows
-
-
 def linearised(problems: GlmProblems, etas: Floats, dispersion: float = 1.0) -> Problems:
-    """Each problem about its own row of `etas`, or all about one."""
-    summary, count = problems.summary, len(problems)
-    width, etas = problems.width, np.broadcast_to(etas, (count, problems.height))
-    found = np.zeros((count, width + 1, problems.height if summary.is_wide else width + 1))
+    """One step of Fisher scoring: each problem about its own row of `etas`, or all about one."""
+    summary, count, width = problems.summary, len(problems), problems.width
+    family, shape = problems.family, (count, problems.height)
+    if family.has_shape:
+        family = family.with_shape(with_own_shapes(problems, etas).family.shape)
+    score, information, _ = family.evaluate(problems.y, etas)
+    information = _floored(information)
+    z = etas + score / information - (0.0 if problems.offset is None else problems.offset)
+    z, weights = np.broadcast_to(z, shape), np.broadcast_to(information * problems.weights, shape)
+    found = np.zeros((count, problems.height if summary.is_wide else width + 1, width + 1))
+    columns = problems.x[:-1].T.copy()
 
     def reduce(at: int) -> None:
-        rows = _working_rows(problems.take(slice(at, at + 1)), etas[at])
+        used = np.flatnonzero(weights[at])
+        rows, total = columns[used], weights[at].sum()
+        shares = weights[at, used] / total
+        # The columns keep about unit length, as tolerances expect.
+        rows[:, -1] = z[at, used] * math.sqrt(total / summary.n)
+        rows -= shares @ rows * problems.intercept
+        rows *= np.sqrt(shares)[:, None]
         if summary.is_wide:
-            found[at, :, : rows.shape[1]] = rows / math.sqrt(summary.n)
+            found[at, : len(used)] = rows
         else:
-            found[at] = rows @ rows.T / summary.n
+            np.matmul(rows.T, rows, out=found[at])
 
     side_by_side(reduce, range(count))
     if summary.is_wide:
-        working = Problems.from_roots(summary, found.mT, problems.n)
+        working = Problems.from_roots(summary, found, problems.n)
     else:
         working = Problems.from_grams(summary, found, problems.n)
     floor = np.append(np.full(width, ENTRY_TOLERANCE), EXACT_FIT)
@@ -88,16 +84,4 @@ def overdispersion(problem: GlmProblems, fit: BatchFits) -> float:
 
 
 def _floored(information: Floats) -> Floats:
-    return np.maximum(information, 1e-6 * information.mean() + 1e-12)
-
-
-def _with_own_shape(problem: GlmProblems, eta: Floats) -> Family:
-    """Where the variance has a parameter, with that near its best for this linear predictor."""
-    family, scale = problem.family, ShapeScale(problem.summary.means[-1])
-    if family.has_shape:
-        excess = scale.excess(family.shape)
-        for _ in range(_SHAPE_STEPS):
-            held = family.with_shape(scale.shape(excess))
-            excess += scale.step(excess, held.shape_sums(problem.y[0], eta, problem.weights[0]))[0]
-        return family.with_shape(float(scale.shape(excess)))
-    return family
+    return np.maximum(information, 1e-6 * information.mean(axis=-1, keepdims=True) + 1e-12)

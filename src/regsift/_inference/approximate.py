@@ -17,7 +17,7 @@ from regsift._search.procedure import Procedure
 
 def pilots(procedure: Procedure, problems: GlmProblems) -> Floats:
     """A linear predictor for each problem, from its own rows: that of a search about its null."""
-    members = select_about(null_predictors(problems), procedure, problems)
+    members = select_about(null_predictors(problems), procedure.stand_in(), problems)
     columns = members.repeat(np.diff(procedure.scope.starts), axis=1)
     return finite_predictors(problems, fit_columns(problems, columns))
 

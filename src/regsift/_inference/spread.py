@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from regsift._arrays import Floats, Ints
-from regsift._linalg.cholesky import forward_solve
+from regsift._linalg.cholesky import whitener
 
 # Below these shares of 1 - leverage, a residual says nothing of its row's or its group's error.
 _ROW_ROOM, _GROUP_ROOM = 1e-7, 0.05
@@ -59,10 +59,10 @@ class ByRow(Spread):
         residuals: Floats,
         together: Floats,
     ) -> Floats:
-        room = 1 - np.vecdot(shared.T, shared.T) - np.einsum("bji,bji->bi", basis, basis)
+        room = 1 - _leverage(shared) - _leverage(basis)
         is_exact = room < _ROW_ROOM
         squares = residuals**2 / np.where(is_exact, np.inf, room)
-        each = np.einsum("bji,bji,bi->bj", directions, directions, squares)
+        each = (directions**2 @ squares[..., None])[..., 0]
         found = np.vecdot(together, each[:, None])
         # A row that is fitted exactly counts with the residual that it has without the term.
         if len(rows := np.flatnonzero(is_exact.any(axis=0))):
@@ -71,7 +71,7 @@ class ByRow(Spread):
         return found
 
     def errors(self, basis: Floats, residual: Floats, random: Generator) -> Errors:
-        room = 1 - np.vecdot(basis.T, basis.T)
+        room = 1 - _leverage(basis)
         is_exact = room < _ROW_ROOM
         sizes = residual / np.sqrt(np.where(is_exact, 1, room))
         sizes[is_exact] = np.sqrt(np.mean(sizes[~is_exact] ** 2))
@@ -105,16 +105,16 @@ class ByGroup(Spread):
         residuals: Floats,
         together: Floats,
     ) -> Floats:
-        parts = []
-        for common, own, u, e in self._alike(shared, basis, directions, residuals[:, None]):
-            inside, within = u @ common.mT, u @ own.mT
-            cross = u @ u.mT
-            fitted = np.vecdot(inside, inside) + np.vecdot(within, within)
-            scores, without = (
-                np.vecdot(u, e),
-                np.vecdot(cross * together[:, None], along[:, None, None]),
-            )
-            parts.append([cross.diagonal(0, 2, 3), fitted, scores**2, (scores + without) ** 2])
+        parts, lost = [], together @ (directions * along[..., None])
+        for common, own, u, e, more in self._alike(
+            shared, basis, directions, residuals[:, None], lost
+        ):
+            if u.shape[-1] < u.shape[-2]:
+                fitted = np.vecdot(u @ (common.mT @ common + own.mT @ own), u)
+            else:
+                fitted = sum(np.vecdot(part, part) for part in (u @ common.mT, u @ own.mT))
+            scores = np.vecdot(u, e)
+            parts.append([np.vecdot(u, u), fitted, scores**2, (scores + np.vecdot(u, more)) ** 2])
         lengths, fitted, squares, without = np.concatenate(parts, axis=2) @ together
         room = 1 - fitted / np.maximum(lengths, 1e-300)
         return np.where(room > _GROUP_ROOM, squares / np.maximum(room, _GROUP_ROOM), without).sum(1)
@@ -191,10 +191,15 @@ def skewed_errors(
     return lambda count: pool[random.integers(len(pool), size=(count, len(pool)))] * scale
 
 
+def _leverage(basis: Floats) -> Floats:
+    leverage: Floats = np.einsum("...ji,...ji->...i", basis, basis)
+    return leverage
+
+
 def _fitted(basis: Floats, values: Floats, scale: Floats) -> Floats:
     weighted = basis / scale**2
-    whitener = forward_solve(weighted @ basis.T, np.eye(len(basis)))[0]
-    return whitener @ (weighted @ values) @ whitener @ basis
+    inverse = whitener(weighted @ basis.T)
+    return inverse @ (weighted @ values) @ inverse @ basis
 
 
 def _signs(random: Generator, count: int, size: int) -> Floats:

@@ -19,7 +19,7 @@ from regsift._arrays import Bools, Floats, Ints
 from regsift._covariance.estimates import Estimates
 from regsift._inference.spread import Errors
 from regsift._inference.working import Restricted
-from regsift._linalg.cholesky import forward_solve
+from regsift._linalg.cholesky import forward_solve, whitener
 from regsift._linalg.tolerances import ALIASED, EXACT_FIT, ROOT_NOISE
 from regsift._linalg.triangular import from_columns
 from regsift._model.fit import Fit
@@ -117,7 +117,7 @@ class Statistic:
         sizes, found = is_in.sum(axis=1), np.zeros(len(members))
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         while len(order):
-            room = max(8 * _CELLS // int(sizes[order[0]] + 8) ** 2, 1)
+            room = max(4 * _CELLS // int(sizes[order[0]] + 8) ** 2, 1)
             some, order = order[:room], order[room:]
             found[some] = self._maxima(is_in[some], responses[some], floor)
         return found
@@ -140,20 +140,17 @@ class Statistic:
         sizes = is_in.sum(axis=1)
         columns = np.full((len(is_in), max(sizes.max(), 1)), -1)
         columns[np.arange(columns.shape[1]) < sizes[:, None]] = np.nonzero(is_in)[1]
-        whitener = self._whitener(columns)
+        inverse = self._whitener(columns)
         xy = np.take_along_axis(responses @ self._restricted.x.T, columns, axis=1)
         owners = self._owners[columns]
         tests = columns if by_column else owners
         together = (tests[:, :, None] == tests[:, None]) * 1.0
-        directions = without_containers(whitener.mT.copy(), owners, self._scope.needs)
+        directions = without_containers(inverse.mT.copy(), owners, self._scope.needs)
         lengths = np.linalg.norm(directions, axis=2, keepdims=True)
         directions /= np.where(lengths > 0, lengths, np.inf)
         if ((tests[:, 1:] == tests[:, :-1]) & (tests[:, 1:] >= 0)).any():
-            grams = directions @ directions.mT * together
-            directions = forward_solve(_padded(grams, lengths[..., 0] == 0), directions)[0]
-        return ChosenModels(
-            columns, whitener, np.vecdot(whitener, xy[:, None]), directions, together
-        )
+            directions = forward_solve(directions @ directions.mT * together, directions)[0]
+        return ChosenModels(columns, inverse, np.vecdot(inverse, xy[:, None]), directions, together)
 
     @cached_property
     def _gram(self) -> Floats:
@@ -163,17 +160,16 @@ class Statistic:
         """R⁻ᵀ for each model, with zeros for what is aliased."""
         x, is_void = self._restricted.x, columns < 0
         if self._rows.is_ill_conditioned:
-            whitener = np.zeros((*columns.shape, columns.shape[1]))
-            for own, found in zip(columns, whitener, strict=True):
+            inverse = np.zeros((*columns.shape, columns.shape[1]))
+            for own, found in zip(columns, inverse, strict=True):
                 factor = from_columns(x[[*own[own >= 0], -1]].T, np.full(len(own) + 1, ROOT_NOISE))
                 found[np.ix_(factor.kept, factor.kept)] = factor.inverse.T
-            return whitener
+            return inverse
         if len(x) > x.shape[1]:
             grams = x[columns] @ x[columns].mT
         else:
             grams = self._gram[columns[:, :, None], columns[:, None]]
-        identity = np.eye(columns.shape[1]) * ~is_void[:, None]
-        return forward_solve(_padded(grams, is_void), identity, np.array(ALIASED))[0]
+        return whitener(grams, np.where(is_void, np.inf, ALIASED))
 
     def _classical(
         self, models: ChosenModels, responses: Floats
@@ -244,8 +240,3 @@ def without_containers(directions: Floats, owners: Ints, needs: Ints) -> Floats:
         own = original[some] * (owners[some] == term)[..., None]
         directions[some] -= own @ basis.mT @ basis
     return directions
-
-
-def _padded(grams: Floats, is_void: Bools) -> Floats:
-    """With rows and columns of the identity in the places that are void."""
-    return np.where(is_void[:, None] | is_void[..., None], np.eye(grams.shape[1]), grams)

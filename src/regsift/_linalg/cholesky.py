@@ -10,8 +10,10 @@ import numpy as np
 from regsift._arrays import Bools, Floats
 from regsift._linalg.tolerances import ALIASED
 
-# Beyond this many columns, a call to LAPACK for each matrix beats a row at a time for all of them.
-_NARROW = 8
+# Beyond this many columns, matrix products beat a row at a time for the whole batch.
+_NARROW = 12
+# With fewer matrices than this, a call to LAPACK for each is quicker still.
+_FEW = 32
 
 
 def cholesky(matrix: Floats, floor: Floats | None = None) -> Floats:
@@ -35,17 +37,46 @@ def forward_solve(
 
     For G = X'X and targets X'Y, these are Y's effects along each column, given those before it.
     """
-    width, squares = grams.shape[-1], grams.diagonal(0, -2, -1)
-    floor = np.broadcast_to(ALIASED * squares if floor is None else floor, squares.shape)
+    width, floor = grams.shape[-1], _floor_of(grams, floor)
     if width > _NARROW:
-        with suppress(np.linalg.LinAlgError):
-            lower = np.linalg.cholesky(grams)
-            if (is_kept := lower.diagonal(0, -2, -1) ** 2 > floor).all():
-                return np.linalg.solve(lower, targets), is_kept
+        inverse = whitener(grams, floor)
+        return inverse @ targets, inverse.diagonal(0, -2, -1) > 0
     matrix = np.empty((width, width + targets.shape[-1], *grams.T.shape[2:]))
     matrix[:, :width], matrix[:, width:] = grams.mT.T, targets.mT.T
     reduced = cholesky(matrix, floor.T)
     return reduced[:, width:].T.mT, reduced.T.diagonal(0, -2, -1) > 0
+
+
+def whitener(grams: Floats, floor: Floats | None = None) -> Floats:
+    """R⁻ᵀ, with zeros for the columns that are not kept. By halves, the work is all in products."""
+    inverse = grams.copy()
+    _whiten(inverse, _floor_of(grams, floor))
+    return inverse
+
+
+def _floor_of(grams: Floats, floor: Floats | None) -> Floats:
+    squares = grams.diagonal(0, -2, -1)
+    return np.broadcast_to(ALIASED * squares if floor is None else floor, squares.shape)
+
+
+def _whiten(matrix: Floats, floor: Floats) -> None:
+    if (width := matrix.shape[-1]) <= _NARROW:
+        if floor.size < _FEW * width:
+            with suppress(np.linalg.LinAlgError):
+                lower = np.linalg.cholesky(matrix)
+                if (lower.diagonal(0, -2, -1) ** 2 > floor).all():
+                    matrix[:] = np.tril(np.linalg.inv(lower))
+                    return
+        matrix[:] = forward_solve(matrix, np.broadcast_to(np.eye(width), matrix.shape), floor)[0]
+        return
+    one, other = slice(width // 2), slice(width // 2, None)
+    first, side, last = matrix[..., one, one], matrix[..., other, one], matrix[..., other, other]
+    _whiten(first, floor[..., one])
+    lower = side @ first.mT
+    last -= lower @ lower.mT
+    _whiten(last, floor[..., other])
+    side[:] = -last @ (lower @ first)
+    matrix[..., one, other] = 0.0
 
 
 class BatchSolution(NamedTuple):

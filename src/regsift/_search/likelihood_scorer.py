@@ -164,7 +164,7 @@ class _Refits:
     def __init__(self, scorer: GlmScorer, chosen: Ints, bundles: Ints, *, toggles: bool) -> None:
         self._problems, self._fits = scorer.problems.take(chosen), scorer.fits.take(chosen)
         if has_shape := scorer.problems.family.has_shape:
-            self._problems = with_own_shapes(self._problems, self._fits.coef)
+            self._problems = with_own_shapes(self._problems, self._problems.linear(self._fits.coef))
         swept, self._resolution = scorer.geometry.matrix.swept[chosen], scorer.resolution
         self._held = np.repeat(scorer.member[chosen], scorer.widths, axis=1)
         self._free = ~self._held | toggles

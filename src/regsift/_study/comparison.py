@@ -62,10 +62,7 @@ def compare(selection: Selection, reruns: Reruns, cv_r2: float) -> Iterator[Cont
             r2 = selection.fit.share_explained
             yield Contender(name, selection.chosen, r2, cv_r2, "This report's model.")
             continue
-        try:
-            yield _searched(procedure, selection, reruns, ours)
-        except ModelError as error:
-            yield Contender(name, None, remark=f"Not run. {str(error).split('. ')[0].rstrip('.')}.")
+        yield _or_stand_in(procedure, selection, reruns, ours)
     if ours is not None and own.scope.has_choice:
         yield from _penalised(selection, reruns, ours)
 
@@ -78,6 +75,22 @@ def scored(ours: Floats, theirs: Floats) -> tuple[float, bool]:
     gaps, folds = ours[: len(theirs)] - theirs, ours.shape[1]
     error = math.sqrt(gaps.var(ddof=1) * (1 / gaps.size + 1 / (folds - 1)))
     return float(1 - folds * (ours.mean() - gaps.mean())), bool(gaps.mean() > _CLEAR * error)
+
+
+def _or_stand_in(
+    procedure: Procedure, selection: Selection, reruns: Reruns, ours: Floats | None
+) -> Contender:
+    try:
+        return _searched(procedure, selection, reruns, ours)
+    except ModelError as error:
+        other, name = procedure.stand_in(), procedure.name
+        reason = f"{str(error).split('. ')[0].rstrip('.')}."
+    if reason == TOO_LONG and other is not procedure:
+        with suppress(ModelError):
+            found = _searched(other, selection, reruns, ours)
+            remark = f"By {other.phrase}, as an exact search would take too long. {found.remark}"
+            return found._replace(name=f"In place of {name.lower()}", remark=remark)
+    return Contender(name, None, remark=f"Not run. {reason}")
 
 
 def _searched(

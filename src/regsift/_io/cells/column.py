@@ -262,6 +262,8 @@ class ColumnReader:
                 self.note("Read numbers stored as text in {}.", self.name)
         elif labels.nearly_distinct(distinct, len(head)):
             self.label = labels.DISTINCT
+        elif labels.is_mostly_new(distinct, int(head.is_unique().sum()), len(head)):
+            self.label = labels.SELDOM_REPEATED
         if self.kind == "text" and coded:
             self.holds_codes = holds_numbers(head)
 

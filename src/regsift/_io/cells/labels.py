@@ -15,6 +15,7 @@ SAMPLE = 10_000
 DATES = "it holds dates"
 CASE_WEIGHT = "it is the file's case weight"
 DISTINCT = "nearly every row has its own text"
+SELDOM_REPEATED = "many rows have a text that no other row has"
 COUNTER, UNNAMED = "it only numbers the rows", "it has no name"
 NAMING = (DISTINCT, COUNTER, UNNAMED)
 """The reasons of those labels by which a reader would know a row."""
@@ -37,6 +38,12 @@ _DAY = re.compile(r"(?:.*[\W_])?(?:date|datum)|date[\W_].*|day|timestamp", re.IG
 
 def nearly_distinct(distinct: int, present: int) -> bool:
     return present >= 4 and distinct >= 0.9 * present
+
+
+def is_mostly_new(distinct: int, alone: int, present: int) -> bool:
+    """As with addresses and surnames. The share of values that are `alone` is the chance that a
+    new row has a level that no model has seen (Good 1953)."""
+    return distinct >= 40 and 3 * alone >= present
 
 
 def by_name(columns: Mapping[str, Values]) -> dict[str, str]:

@@ -197,7 +197,10 @@ class _Head:
         return 0
 
     def _is_scale(self, i: int) -> bool:
-        """Years or wavelengths as names: whole numbers in even steps, unlike the next row."""
+        """Years or wavelengths as names.
+
+        They are whole numbers in even steps, unlike the next row; or many in order, unlike all.
+        """
 
         def even(row: int) -> bool:
             texts = [self.rows[row].cells[j] for j in sorted(self.values[row])]
@@ -206,7 +209,16 @@ class _Head:
             steps = {int(b) - int(a) for a, b in pairwise(texts)}
             return len(steps) == 1 and 0 not in steps and (int(texts[0]) > 99 or texts[0] == "0")
 
-        return i + 1 < len(self.rows) and even(i) and not even(i + 1)
+        def in_order(row: int) -> bool:
+            texts = [self.rows[row].cells[j] for j in sorted(self.values[row])]
+            if len(texts) < 8 or not all(re.fullmatch(r"[0-9]{3,5}(\.[0-9]+)?", t) for t in texts):
+                return False
+            steps = [float(b) - float(a) for a, b in pairwise(texts)]
+            return min(steps) > 0 or max(steps) < 0
+
+        below = range(i + 1, len(self.rows))
+        is_alone = len(below) > 4 and in_order(i) and not any(map(in_order, below))
+        return is_alone or (bool(below) and even(i) and not even(i + 1))
 
     def _is_units(self, i: int) -> bool:
         return all(self.rows[i].cells[j][0] in "([" for j in self.words(i))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsift._arrays import Floats, Ints
+from regsift._linalg.cholesky import whitener
 from regsift._search.penalised.active_set import finished
 
 _RELAXATION = 1.7
@@ -48,23 +49,11 @@ class Hessian:
         else:
             inverse = np.divide(self.matrix, rho, dtype=kind)
         np.einsum("fii->fi", inverse)[:] += 1
-        inverse = _whitener(inverse).mT @ inverse
+        inverse = whitener(inverse, np.zeros(()))
+        inverse = inverse.mT @ inverse
         if self.is_root:
             return lambda b: b - root @ (inverse @ (root.mT @ b.astype(kind)))
         return lambda b: (inverse @ b.astype(kind, copy=False)).astype(float, copy=False)
-
-
-def _whitener(matrix: Floats) -> Floats:
-    """The inverse of each Cholesky factor, in place. By halves, the work is all in products."""
-    if (half := matrix.shape[1] // 2) < 10:
-        matrix[:] = np.linalg.inv(np.linalg.cholesky(matrix))
-        return matrix
-    first, side, last = matrix[:, :half, :half], matrix[:, half:, :half], matrix[:, half:, half:]
-    lower = side @ _whitener(first).mT
-    last -= lower @ lower.mT
-    side[:] = -_whitener(last) @ (lower @ first)
-    matrix[:, :half, half:] = 0.0
-    return matrix
 
 
 class Penalty(NamedTuple):

@@ -164,9 +164,9 @@ def _solve(
     )
     terms, outcome = len(problem.terms), None
     if (most := options.get("most_work")) is not None:
-        return problem, breadth_first.search(
-            problem, deadline, most / (problem.x.shape[2] + 1) ** 2
-        )
+        # A node's factor is gone over once for each column of the term that it decides.
+        each = (problem.x.shape[2] + 1) ** 3 / (terms + 1)
+        return problem, breadth_first.search(problem, deadline, most / each)
     if terms <= _ALWAYS_NUMPY:
         outcome = breadth_first.search(problem, deadline, math.inf)
     elif terms <= _TRY_NUMPY:

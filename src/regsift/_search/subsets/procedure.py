@@ -29,6 +29,8 @@ from regsift.errors import ModelError
 _MOST_PAIRED = 200
 # The search in NumPy holds a model as the bits of one integer.
 _MOST_BITS = 62
+# With more columns than this, its first descent alone takes longer than a count of work allows.
+_MOST_COUNTED = 100
 
 
 class ListedModels(NamedTuple):
@@ -100,7 +102,7 @@ class BestSubset(Procedure):
         return 2 ** min(0.6 * len(self.scope) + 1, 100)
 
     def stand_in(self) -> Procedure:
-        looks_ahead = self.scope.starts[-1] <= _MOST_PAIRED
+        looks_ahead = int(self.scope.starts[-1]) <= _MOST_PAIRED
         return Stepwise(
             self.scope,
             criterion=self.criterion,
@@ -112,7 +114,8 @@ class BestSubset(Procedure):
     def check(self, sample: Sample) -> None:
         super().check(sample)
         require_criterion(sample, self.criterion)
-        if self.most_work and (len(self.scope) > _MOST_BITS or sample.summary.is_saturated):
+        is_large = len(self.scope) > _MOST_BITS or sample.summary.width > _MOST_COUNTED
+        if self.most_work and (is_large or sample.summary.is_saturated):
             raise ModelError(TOO_LONG)
 
     def select(self, problems: Batch) -> Bools:
