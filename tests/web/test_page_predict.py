@@ -12,7 +12,7 @@ from tests.support import EXAMPLES
 from tests.web.acts import analyse, button, download, drop, report
 
 STORES = EXAMPLES / "stores.csv"
-FIT = rs.fit(STORES, "Sales ~ Advertising + Retention + Promotion")
+FIT = rs.analyze(STORES, "Sales").fit
 
 
 def shows(page, model, **row):

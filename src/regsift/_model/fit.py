@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -18,24 +18,18 @@ from regsift._linalg.rows import Rows
 from regsift._linalg.solve import Solution
 from regsift._linalg.summary import Summary
 from regsift._model import coefficient_table, equations, saved
+from regsift._model.allowance import Allowance
 from regsift._model.coding import coded_table, is_worth_coding, with_coded
 from regsift._model.contrasts import Hypothesis, equations_for
 from regsift._model.goodness import Figures
 from regsift._model.new_rows import predictions_from
-from regsift._model.predictor import Predictor, farthest_if_normal, spread_after_search, spread_of
+from regsift._model.predictor import Predictor, farthest_if_normal, spread_of
 from regsift._model.ranges import saved_ranges
 from regsift._report.document import Column, Facts, Table
 from regsift._result import Result, table
 from regsift._sample.sample import Sample
 from regsift._wording import count
 from regsift.errors import ModelError
-
-
-class Allowance(NamedTuple):
-    """For the search that chose a fit's terms: see `_selection/allowance.py`."""
-
-    stretch: Callable[[Fit], Floats]
-    variance: Callable[[Fit], float]
 
 
 class FitOptions(NamedTuple):
@@ -327,10 +321,7 @@ class Fit(Result, Figures):
 
     @property
     def farthest(self) -> float:
-        """How far from their centre the data reach, as a leverage at unit weight.
-
-        With no rows, it is how far as many normal rows would reach.
-        """
+        """The largest leverage at unit weight. With no rows, that of as many normal ones."""
         sample = self.sample
         if (rows := sample.columns or sample.summary.rows) is not None:
             return self._farthest_of(rows)
@@ -341,32 +332,20 @@ class Fit(Result, Figures):
         """All that prediction needs, and nothing else."""
         if not self.sample.has_means:
             raise ModelError("To predict from correlations, give their means and SDs too.")
+        covariance, allowance = self.estimated.covariance, self.options.allowance
+        usual = covariance, self.solution.whitener, self.case_dispersion
         return Predictor.of(
             self.sample,
             self.chosen,
             self.solution,
             self.dependencies,
-            spread=self._spread,
+            spread=allowance.spread(self) if allowance else spread_of(*usual),
             region=self._region,
             farthest=self.farthest,
             dispersion=self.case_dispersion,
-            df=self.estimated.covariance.df,
+            df=covariance.df,
             mean=self._baseline,
         )
-
-    @cached_property
-    def stretch(self) -> Floats:
-        """Effects and predictions have their directions multiplied by this, after a search."""
-        assert self.options.allowance is not None
-        return self.options.allowance.stretch(self)
-
-    @property
-    def _spread(self) -> Floats:
-        given = self.estimated.covariance, self.solution.whitener, self.case_dispersion
-        if (allowance := self.options.allowance) is None:
-            return spread_of(*given)
-        added = allowance.variance(self) * self.n
-        return spread_after_search(*given, self.stretch, added, self.summary.weight)
 
     @property
     def case_dispersion(self) -> float:

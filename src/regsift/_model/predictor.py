@@ -46,23 +46,6 @@ def spread_of(covariance: Covariance, whitener: Floats, dispersion: float) -> Fl
     return np.hstack([spread, whitener @ covariance.unseen * math.sqrt(dispersion)])
 
 
-def spread_after_search(
-    covariance: Covariance,
-    whitener: Floats,
-    dispersion: float,
-    stretch: Floats,
-    added: float,
-    weight: float,
-) -> Floats:
-    """`added` is what the search adds to the weighted squared errors of all the fitted means.
-
-    What `stretch` does not account for is shared equally, over the rows' total `weight`.
-    """
-    stretched, usual = (np.sum(covariance.root_of(m) ** 2) for m in (stretch, np.eye(len(stretch))))
-    shared = np.eye(len(whitener), 1) * math.sqrt(max(added - (stretched - usual), 0) / weight)
-    return np.hstack([spread_of(covariance, whitener @ stretch, dispersion), shared])
-
-
 def farthest_if_normal(n: float, slopes: int) -> float:
     """About the largest leverage among so many normal rows, times their total weight."""
     slopes = max(slopes, 1)

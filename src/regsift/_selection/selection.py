@@ -12,8 +12,9 @@ from regsift._inference import view as inference_view
 from regsift._inference.rivals import rivals_of
 from regsift._inference.verdicts import SOLID, Inference, infer
 from regsift._model import gaps_view
+from regsift._model.allowance import Allowance
 from regsift._model.complete_rows import complete_fit
-from regsift._model.fit import Allowance, Fit, FitOptions
+from regsift._model.fit import Fit, FitOptions
 from regsift._model.fitting import fit_terms
 from regsift._model.view import short_equation
 from regsift._report.document import Block, Document, Finding, Section, Table, Text

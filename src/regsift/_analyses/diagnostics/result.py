@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,23 +19,22 @@ from regsift._analyses.diagnostics.lack_of_fit import (
     lack_of_fit,
     settings_of,
 )
+from regsift._analyses.diagnostics.naming import naming_columns, with_labels
 from regsift._arrays import Floats, Ints
 from regsift._formula.syntax import Expression, spell
-from regsift._io.cells.labels import NAMING
-from regsift._io.dataset import UNREAD, Dataset, Factor
+from regsift._io.dataset import Dataset
 from regsift._model.fit import Fit
 from regsift._model.generalised_view import with_finite_estimates
 from regsift._model.pooled import observed_only
 from regsift._report.document import Column, Style, Table
 from regsift._result import Result, table
 from regsift._wording import distinct, listing
-from regsift.errors import DataError, ModelError
+from regsift.errors import ModelError
 
 LEAST_DF = 3
 """With fewer residual df, the residuals reflect the design and not the errors."""
 _MOST_UNUSUAL = 10
 _ROBUST_WORK = 2e9
-_MOST_CELLS_REREAD = 1_000_000
 ALARM = 0.01
 """Several assumptions are tested, so each is held to a stricter level than the usual .05."""
 
@@ -329,33 +327,13 @@ class Diagnosis(Result):
         return rows[np.argsort(-cooks[rows], kind="stable")]
 
     @cached_property
-    def _every_column(self) -> Dataset:
-        """The column that names the rows is seldom in the formula, and so may be unread."""
-        dataset = self.sample.dataset
-        assert dataset is not None
-        is_small = dataset.n_rows * len(dataset.columns) <= _MOST_CELLS_REREAD
-        if dataset.again is not None and is_small and UNREAD in dataset.faults.values():
-            with suppress(DataError):
-                return dataset.again(list(dataset.columns))
-        return dataset
+    def _labelled(self) -> Dataset:
+        assert self.sample.dataset is not None
+        return with_labels(self.sample.dataset)
 
     def identify(self, rows: slice | Ints) -> list[Column]:
         """Where the user will find these rows: their lines or index, and any column of labels."""
-        dataset, at = self._every_column, self.influence.columns.positions[rows]
-        if dataset.lines is not None:
-            found = [Column("row", "Line", np.asarray(dataset.lines)[at], "text")]
-        else:
-            index = at + 1 if dataset.index is None else np.asarray(dataset.index)[at].tolist()
-            found = [Column("row", "Row", index, "text")]
-        naming = (name for name, why in dataset.labels.items() if why in NAMING)
-        for name in [name for name in naming if name not in dataset.faults][:1]:
-            values = dataset.columns[name]
-            if isinstance(values, Factor):
-                labels = np.array([*values.levels, None], dtype=object)[values.codes[at]].tolist()
-            else:
-                labels = [spell(float(v)) if v == v else None for v in values[at].tolist()]
-            found.append(Column("label", name, labels, "text"))
-        return found
+        return naming_columns(self._labelled, self.influence.columns.positions[rows])
 
     def _row_table(self, title: str, chosen: slice | Ints) -> Table:
         rows, linear = self.influence, self.sample.family.is_linear

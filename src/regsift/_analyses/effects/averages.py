@@ -115,6 +115,12 @@ class Averages:
         parts = np.split(sums[:, 1:] / sums[:, :1], np.cumsum([s.n_rows for s in each])[:-1])
         return [(part[:, 0], part[:, 1:]) for part in parts]
 
+    @cached_property
+    def _stretch(self) -> Floats | None:
+        """What widens the intervals after a search."""
+        allowance = self.fit.options.allowance
+        return allowance.stretch(self.fit) if allowance else None
+
     def estimates(self, rows: Floats, values: Floats | None = None) -> Estimates:
         """These rows of the model times the coefficients, or `values` that have them as gradients.
 
@@ -122,8 +128,8 @@ class Averages:
         """
         estimated = self.fit.estimated
         directions = np.nan_to_num(rows[:, self._estimated]) @ estimated.directions
-        if self.fit.options.allowance:
-            directions = directions @ self.fit.stretch
+        if self._stretch is not None:
+            directions = directions @ self._stretch
         if values is None:
             is_open = (rows[:, self._estimated][:, self.fit.unbounded] != 0).any(axis=1)
             values = np.where(is_open, np.nan, rows @ self.coef)

@@ -13,8 +13,9 @@ from regsift._arrays import Bools, Floats
 from regsift._formula.syntax import columns_in
 from regsift._inference.verdicts import CHANCE, SOLID, Inference, Judged
 from regsift._linalg.projection import Projection
+from regsift._model.allowance import Allowance
 from regsift._model.coding import coding_of, powers_of
-from regsift._model.fit import Allowance, Fit, FitOptions
+from regsift._model.fit import Fit, FitOptions
 from regsift._model.fitting import fit_terms
 from regsift._sample.sample import Sample
 from regsift._search.batches import Batch

@@ -67,6 +67,11 @@ class ShapeSearch(Stepwise):
             "and natural splines for each number, and interactions among the chosen terms"
         )
 
+    @property
+    def dispersion_note(self) -> str:
+        text = " For overdispersion, each move's gain was divided by its model's dispersion."
+        return text * (self.dispersion > 1)
+
     def describe(self, names: Sequence[str]) -> str:
         own = len(self.straight.scope)
         shapes = count(len(self.scope) - own, "curve or interaction", "curves and interactions")
