@@ -100,6 +100,13 @@ def test_a_batch_gives_what_each_problem_gives_alone(options, near):
         assert result.term_names(np.flatnonzero(member)) == alone.selected
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_factor_has_only_the_df_that_the_one_it_is_nested_in_leaves(seed, near):
+    result = rs.stepwise(tangled(seed, near), FORMULA, keep=["region"], p_enter=1e-30)
+    left_out = dict(zip(result.excluded["term"], result.excluded["df"], strict=True))
+    assert left_out["city"] == 3
+
+
 def nested_factors(seed):
     """Rare levels, and factors that share some of them, so that resamples alias many columns."""
     random = np.random.default_rng(seed)

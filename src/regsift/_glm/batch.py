@@ -86,8 +86,8 @@ def _fit(problems: GlmProblems, x: Floats, start: Floats) -> BatchFits:
 
 def _step(x: Floats, weights: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     """The solution of (X'WX) step = X'r for weighted residuals r, and its Newton decrement."""
-    gradient = x @ residuals[..., None]
-    step = np.linalg.solve(damped((x * weights[:, None]) @ x.mT), gradient)[..., 0]
+    gradient, root = x @ residuals[..., None], x * np.sqrt(weights)[:, None]
+    step = np.linalg.solve(damped(root @ root.mT), gradient)[..., 0]
     return step, np.vecdot(step, gradient[..., 0])
 
 

@@ -123,7 +123,7 @@ class LinearReruns(Reruns):
         if summary.is_wide:
             return procedure.cost(summary, size) + summary.n * summary.width * (10 + size / 2)
         units = BUCKETS if summary.n > MAX_UNITS and summary.width < 500 else summary.n
-        sums = (units / 20 + 10) * summary.width**2 + 10 * min(summary.n, 5_000)
+        sums = (units / 40 + 10) * summary.width**2 + 10 * min(summary.n, 5_000)
         return procedure.cost(summary, size) + sums
 
     def _resampled(self, counts: Floats) -> Problems:

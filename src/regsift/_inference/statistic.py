@@ -20,7 +20,7 @@ from regsift._covariance.estimates import Estimates
 from regsift._inference.spread import Errors
 from regsift._inference.working import Restricted
 from regsift._linalg.cholesky import forward_solve, whitener
-from regsift._linalg.tolerances import ALIASED, EXACT_FIT, ROOT_NOISE
+from regsift._linalg.tolerances import ALIASED, EXACT_FIT, ROOT_NOISE, SEARCH_RISK
 from regsift._linalg.triangular import from_columns
 from regsift._model.fit import Fit
 from regsift._search.scope import Scope
@@ -159,17 +159,20 @@ class Statistic:
     def _whitener(self, columns: Ints) -> Floats:
         """R⁻ᵀ for each model, with zeros for what is aliased."""
         x, is_void = self._restricted.x, columns < 0
-        if self._rows.is_ill_conditioned:
-            inverse = np.zeros((*columns.shape, columns.shape[1]))
-            for own, found in zip(columns, inverse, strict=True):
-                factor = from_columns(x[[*own[own >= 0], -1]].T, np.full(len(own) + 1, ROOT_NOISE))
-                found[np.ix_(factor.kept, factor.kept)] = factor.inverse.T
-            return inverse
         if len(x) > x.shape[1]:
             grams = x[columns] @ x[columns].mT
         else:
             grams = self._gram[columns[:, :, None], columns[:, None]]
-        return whitener(grams, np.where(is_void, np.inf, ALIASED))
+        inverse = whitener(grams, np.where(is_void, np.inf, ALIASED))
+        if self._rows.is_ill_conditioned:
+            inflation = np.einsum("bij,bij->bj", inverse, inverse)
+            is_risky = (inflation > SEARCH_RISK) | ((inflation == 0) & ~is_void)
+            for at in np.flatnonzero(is_risky.any(axis=1)):
+                own = columns[at, ~is_void[at]]
+                factor = from_columns(x[[*own, -1]].T, np.full(len(own) + 1, ROOT_NOISE))
+                inverse[at] = 0.0
+                inverse[at][np.ix_(factor.kept, factor.kept)] = factor.inverse.T
+        return inverse
 
     def _classical(
         self, models: ChosenModels, responses: Floats

@@ -30,7 +30,7 @@ from regsift._stats.tails import t_multiplier, two_sided_p
 SOLID, CHANCE, IF_INDEPENDENT = "solid", "may be chance", "solid if rows are independent"
 
 # The work, in the units of `Procedure.cost`, that a round begins with, and that doubt may add.
-_FIRST_WORK, _MOST_WORK = 4e9, 2e9
+_FIRST_WORK, _MOST_WORK = 2e9, 6e8
 _MARGIN = 0.5
 
 
@@ -266,7 +266,10 @@ class _Judge:
         summary, size = self._fit.sample.summary, len(self._fit.chosen)
         cost = self._procedure.cost(summary, size) + 1e4
         if self.source.is_held:
-            cost += summary.n * (summary.width * (2 + size * summary.is_wide) / 8 + 10 * (size + 2))
+            # A search of noise takes a share of the columns, however few the data gave.
+            taken = size if summary.is_wide else max(size, summary.width / 4)
+            each_row = summary.width * (2 + size * summary.is_wide) / 8 + 10 * (taken + 2)
+            cost += summary.n * (each_row + taken**2 / 8)
         unit = min(round(1 / (1 - self._level)), 2_000)
         first = unit * int(np.clip(_FIRST_WORK / cost // unit, 3, 10))
         return Effort(

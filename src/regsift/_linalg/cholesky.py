@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsift._arrays import Bools, Floats
-from regsift._linalg.tolerances import ALIASED
+from regsift._linalg.tolerances import ALIASED, PIVOT_NOISE
 
 # Beyond this many columns, matrix products beat a row at a time for the whole batch.
 _NARROW = 12
@@ -19,13 +19,14 @@ _FEW = 32
 def cholesky(matrix: Floats, floor: Floats | None = None) -> Floats:
     """For [G, M], give [R, R⁻ᵀM]. The batch is the trailing axes, so that small G are quick.
 
-    A column with no more than its `floor` left gets a row of zeros. By default those are the
-    aliased ones.
+    A column with no more than its `floor` left, or than rounding, gets a row of zeros. By default
+    those are the aliased ones.
     """
     reduced = np.zeros(matrix.shape)
     for j, given in enumerate(matrix):
         row = given[j:] - np.einsum("k...,km...->m...", reduced[:j, j], reduced[:j, j:])
-        is_kept = row[0] > (ALIASED * given[j] if floor is None else floor[j])
+        least = ALIASED * given[j] if floor is None else floor[j]
+        is_kept = row[0] > np.maximum(least, PIVOT_NOISE * given[j])
         reduced[j, j:] = row / np.sqrt(np.where(is_kept, row[0], np.inf))
     return reduced
 

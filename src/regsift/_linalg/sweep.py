@@ -197,7 +197,7 @@ class UpdatedSweep(Swept):
         if self._gram is not None:
             rows = self._gram[self._origin[chosen, None], index]
         else:
-            root = _some(self._root, chosen)
+            root = of_each(self._root, chosen)
             rows = np.take_along_axis(root, index[:, None], 2).mT @ root
         updates = self._updates[chosen, : self._count]
         loadings = np.take_along_axis(updates, index[:, None], 2)
@@ -232,7 +232,7 @@ class UpdatedSweep(Swept):
         if self._gram is not None and count:
             updates = self._updates[:, :count]
             folded = updates.mT @ (updates * self._weights[:, :count, None])
-            self._gram = np.subtract(_some(self._gram, self._origin), folded, out=folded)
+            self._gram = np.subtract(of_each(self._gram, self._origin), folded, out=folded)
             self._origin, self._count, self._weights[:] = np.arange(len(folded)), 0, 0
         if self._count + more > self._weights.shape[1]:
             added = max(more, self._count)
@@ -241,90 +241,16 @@ class UpdatedSweep(Swept):
 
     def _entries(self, index: Ints, chosen: Ints | slice) -> Floats:
         if self._gram is None:
-            columns = _gathered(_some(self._root, chosen), index)
+            columns = in_blocks(of_each(self._root, chosen), index)
             base = columns.mT @ columns
         else:
             origin = self._origin[chosen, None, None, None] if len(self._gram) > 1 else 0
             base = self._gram[origin, index[:, :, None], index[:, None, :]]
         if not self._count:
             return np.broadcast_to(base, (len(self.rss[chosen]), *base.shape[-3:])).copy()
-        updates = _gathered(self._updates[chosen, : self._count], index)
+        updates = in_blocks(self._updates[chosen, : self._count], index)
         weights = self._weights[chosen, None, : self._count, None]
         return base - updates.mT @ (updates * weights)
-
-
-class FreshSweep(Swept):
-    """The same matrix, made anew from a QR after every move, for columns that are nearly dependent.
-
-    With X_S = QR, it is E'E - VV' + VW + (VW)': E is what Q leaves of the other columns, W their
-    coordinates along Q, and V is R⁻¹ with its rows put in the places of S.
-    """
-
-    _per_problem = (*Swept._per_problem, "_root", "_target", "_left", "_inverse", "_along")
-
-    def __init__(self, problems: Problems) -> None:
-        self._root, self._target = problems.as_rows()
-        super().__init__(problems, np.zeros(problems.width))
-        self._refresh()
-
-    def pivot(self, column: Ints, active: Bools | None = None) -> None:
-        self.swept[np.arange(len(column)), column] ^= True if active is None else active
-        self._refresh()
-
-    def pivot_block(self, columns: Bools, floor: Floats) -> None:
-        index = padded_positions(columns)
-        if not index.size:
-            return
-        if 1 < index.shape[1] <= self._left.shape[1]:
-            left = np.take_along_axis(self._left, index[:, None], 2) * (index >= 0)[:, None]
-            pivots = np.diagonal(np.linalg.qr(left, mode="r"), 0, 1, 2) ** 2
-            is_leaving = np.take_along_axis(self.swept, index, 1)
-            if ((pivots > floor[index]) | is_leaving | (index < 0)).all():
-                self.swept ^= columns
-                self._refresh()
-                return
-        for column in index.T:
-            at = self.at(column)
-            self.pivot(
-                column, (column >= 0) & (self.swept[at] | (self.diagonal[at] > floor[column]))
-            )
-
-    def rows(self, chosen: Ints, index: Ints) -> Floats:
-        parts = self._left[chosen], self._inverse[chosen], self._along[chosen]
-        left, inverse, along = (np.take_along_axis(part, index[:, None], 2).mT for part in parts)
-        rows = left @ parts[0] + inverse @ (parts[2] - parts[1]) + along @ parts[1]
-        return self._with_diagonal(rows, chosen, index)
-
-    def _refresh(self) -> None:
-        rank = self.swept.sum(axis=1)
-        most = max(int(rank.max()), 1)
-        order = np.argsort(~self.swept, axis=1, kind="stable")[:, :most]
-        real = (np.arange(most) < rank[:, None])[:, None]
-        basis, upper = np.linalg.qr(np.take_along_axis(self._root, order[:, None], 2) * real)
-        basis *= real
-        inverse = np.linalg.inv(upper + np.eye(most) * ~real) * real
-        self._inverse = np.zeros((len(rank), most, self.problems.width))
-        np.put_along_axis(self._inverse, order[:, None], inverse.mT, 2)
-        others = self._root * ~self.swept[:, None]
-        self._along = basis.mT @ others
-        self._left = others - basis @ self._along
-        effects = self._target[:, None] @ basis
-        residual = self._target[:, None] - effects @ basis.mT
-        self.rss = np.vecdot(residual[:, 0], residual[:, 0])
-        self.response = (residual @ self._left + effects @ self._inverse)[:, 0]
-        self.diagonal = (self._left**2).sum(axis=1) - (self._inverse**2).sum(axis=1)
-
-    def _entries(self, index: Ints, chosen: Ints | slice) -> Floats:
-        left, inverse, along = (
-            _gathered(part[chosen], index) for part in (self._left, self._inverse, self._along)
-        )
-        slopes = inverse.mT @ along
-        return left.mT @ left - inverse.mT @ inverse + slopes + slopes.mT
-
-
-def sweep_for(problems: Problems) -> Swept:
-    """The cheapest form that is accurate enough, with nothing swept yet."""
-    return FreshSweep(problems) if problems.is_ill_conditioned else UpdatedSweep(problems)
 
 
 def alike_in_size(sizes: Ints) -> Iterator[Ints]:
@@ -342,11 +268,12 @@ def padded_positions(flags: Bools) -> Ints:
     return index
 
 
-def _some(values: Floats, chosen: Ints | slice) -> Floats:
+def of_each(values: Floats, chosen: Ints | slice) -> Floats:
+    """Some problems' own, unless all share one."""
     return values if len(values) == 1 else values[chosen]
 
 
-def _gathered(values: Floats, index: Ints) -> Floats:
+def in_blocks(values: Floats, index: Ints) -> Floats:
     """problem × row × column, to problem × block × row × the block's columns."""
     return values[:, :, index].swapaxes(1, 2)
 

@@ -19,6 +19,8 @@ ALIASED = 1e-11
 
 As a ridge, it keeps singular cross-products invertible and moves no slope.
 """
+PIVOT_NOISE = 1e-13
+"""The share that the rounding of one small factorisation can leave of an aliased column."""
 ENTRY_TOLERANCE = 100 * ALIASED
 """The share of its sum of squares that a column must have left to be tried in a model.
 

@@ -20,6 +20,8 @@ MAX_UNITS = 4_000
 """With more rows or groups than this, they are drawn in buckets, and size costs no more time."""
 _FEWEST_RUNS = 12
 _STORED_CELLS = 50_000_000
+# The products of longer rows take more time to store than they save.
+_MOST_MULTIPLIED = 64
 _BATCH_CELLS = 8_000_000
 
 
@@ -107,7 +109,8 @@ class Units:
             block /= np.sqrt(self.copies[self.of_row[chosen], None])
             return in_coordinates(block, summary.scale, basis)
 
-        if summary.is_wide or len(self) * (summary.width + 2) ** 2 > _STORED_CELLS:
+        is_long = self.kind == "rows" and summary.width > _MOST_MULTIPLIED
+        if summary.is_wide or is_long or len(self) * (summary.width + 2) ** 2 > _STORED_CELLS:
             return RowUnits(summary, cases, rows(slice(None)), self.of_row)
         if self.kind == "rows":
             each = rows(slice(None))

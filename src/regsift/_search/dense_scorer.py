@@ -14,7 +14,9 @@ _FEWEST_COLUMNS, _BREAK_EVEN, _MOST_COLUMNS, _LEAST_CELLS = 40, 250, 1_500, 30_0
 
 class DenseScorer(LeastSquaresScorer):
     matrix: DenseSweep
-    _sweep = staticmethod(DenseSweep)
+
+    def _sweep(self, problems: Problems) -> DenseSweep:
+        return DenseSweep(problems)
 
     def _term_moves(self, real: Bools, legal: Bools | None) -> tuple[Floats, Ints]:
         everyone, terms = np.arange(len(real)), np.arange(len(self._widths))[:, None]
@@ -34,21 +36,18 @@ class DenseScorer(LeastSquaresScorer):
         )
 
 
-def is_worth_compiling(problems: Problems, starts: Ints) -> bool:
-    """Whether a search of this batch repays the half second that numba takes to load.
-
-    A `DenseSweep` passes over the whole matrix at each step, which is a loss among many numbers.
-    """
-    widths, width = np.diff(starts), problems.width
+def suits_dense(starts: Ints) -> bool:
+    """A `DenseSweep` passes over the whole matrix at each step: a loss among many plain numbers."""
+    widths, width = np.diff(starts), int(starts[-1])
     in_blocks = int(widths @ widths) - width
-    return (
-        problems.gram is not None
-        and not problems.is_ill_conditioned
-        and in_blocks > 0
-        and _FEWEST_COLUMNS <= width <= _MOST_COLUMNS
-        and len(problems) * width**2 >= _LEAST_CELLS
-        and width**2 <= _BREAK_EVEN * (width + 2 * in_blocks)
-    )
+    is_ahead = in_blocks > 0 and width**2 <= _BREAK_EVEN * (width + 2 * in_blocks)
+    return is_ahead and _FEWEST_COLUMNS <= width <= _MOST_COLUMNS
+
+
+def is_worth_compiling(problems: Problems, starts: Ints) -> bool:
+    """Whether a search of this batch repays the half second that numba takes to load."""
+    is_large = problems.gram is not None and len(problems) * problems.width**2 >= _LEAST_CELLS
+    return is_large and not problems.is_ill_conditioned and suits_dense(starts)
 
 
 def least_squares_scorer(

@@ -18,7 +18,7 @@ PROCEDURES: dict[str, Callable[[Stepwise], Procedure]] = {
     "forward": lambda rule: replace(rule, direction="forward"),
     "backward": lambda rule: replace(rule, direction="backward", start=(*range(len(rule.scope)),)),
     "stepwise": lambda rule: rule,
-    "best_subsets": lambda rule: BestSubset(rule.scope, most_work=2e8, dispersion=rule.dispersion),
+    "best_subsets": lambda rule: BestSubset(rule.scope, most_work=7e7, dispersion=rule.dispersion),
 }
 """Each is made from the plain stepwise rule, which has the scope and any thresholds."""
 

@@ -15,7 +15,8 @@ import numpy as np
 from regsift._arrays import Bools, Floats, Ints
 from regsift._linalg.cholesky import cholesky
 from regsift._linalg.problems import Problems
-from regsift._linalg.sweep import alike_in_size, eliminate, padded_positions, sweep_for
+from regsift._linalg.qr_sweep import QrSweep
+from regsift._linalg.sweep import Swept, UpdatedSweep, alike_in_size, eliminate, padded_positions
 from regsift._stats import criteria
 from regsift._stats.tails import log_chi2_tail, log_f_tail
 
@@ -88,8 +89,6 @@ class LeastSquaresScorer:
     A column of a term in the model is left unswept while it is aliased.
     """
 
-    _sweep = staticmethod(sweep_for)
-
     def __init__(self, problems: Problems, starts: Ints, min_tolerance: float = 0.0) -> None:
         self._problems, self._starts, self._min_tolerance = problems, starts, min_tolerance
         self._floor, self.resolution = problems.floor[:-1], problems.floor[-1]
@@ -104,6 +103,10 @@ class LeastSquaresScorer:
         self.n = problems.n
         self.rank = np.full(len(problems), int(problems.intercept))
         self._varies = self.matrix.diagonal > self._floor
+
+    def _sweep(self, problems: Problems) -> Swept:
+        """The cheapest form that is accurate enough, with nothing swept yet."""
+        return QrSweep(problems) if problems.is_ill_conditioned else UpdatedSweep(problems)
 
     @property
     def loss(self) -> Floats:

@@ -17,6 +17,7 @@ from regsift._sample.sample import Sample
 from regsift._search import lookahead
 from regsift._search.batches import Batch, in_pieces, scorer_for
 from regsift._search.best_moves import best_moves
+from regsift._search.dense_scorer import suits_dense
 from regsift._search.likelihood_scorer import ScoreWaldScorer
 from regsift._search.procedure import Procedure, require_criterion, require_residual_df
 from regsift._search.scorer import Scorer, enter_all
@@ -119,7 +120,13 @@ class Stepwise(Procedure):
         terms, columns, steps = len(self.scope), summary.width, self._steps(size)
         pivots = steps * columns / max(terms, 1)
         blocks = float((np.diff(self.scope.starts) ** 2).sum() - terms)
-        each = 1500 + 3 * columns * pivots if summary.is_ill_conditioned else min(pivots, 64) + 40
+        if not (summary.is_wide or summary.is_ill_conditioned) and suits_dense(self.scope.starts):
+            step = columns**2 / 6 + 6 * blocks + 200 * terms + 3000
+            pairs = terms * (60 * terms + 5 * blocks) * self.lookahead
+            return pivots * columns**2 / 12 + steps * step + pairs
+        each = min(pivots, 64) + 40
+        if summary.is_ill_conditioned:
+            each = 300 + columns * (5 + pivots / 2 + 2 * len(self.start))
         pairs = (60 * columns**2 + 20 * terms * blocks) * self.lookahead
         return pivots * (columns + 10) * each + 40 * steps * blocks + pairs
 
