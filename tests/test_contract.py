@@ -245,6 +245,11 @@ def test_a_selection_stands_in_for_data_and_model(name):
         )
         assert len(pairs) > len(inside)
         assert sorted(inside["change"]) == approx(sorted(within["change"]))
+    elif name == "optimize":
+        # The best setting is the same, and its interval allows for the search.
+        plain = list(figures(analysis(EXAMPLES / "stores.csv", chosen.fit.formula)))
+        assert found[0] == approx(plain[0])
+        assert found[1] < plain[1]
     elif name in ("validate", "analyze"):
         # These repeat the search among all its candidates.
         options = {"lookahead": False} if name == "analyze" else {}

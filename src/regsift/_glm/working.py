@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,11 @@ from regsift._threads import side_by_side
 _TOWARDS_NULL = 0.05
 
 
-def linearised(problems: GlmProblems, etas: Floats, dispersion: float = 1.0) -> Problems:
-    """One step of Fisher scoring: each problem about its own row of `etas`, or all about one."""
+def linearised(problems: GlmProblems, etas: Floats, dispersion: Any = 1.0) -> Problems:
+    """One step of Fisher scoring: each problem about its own row of `etas`, or all about one.
+
+    The `dispersion` may be one for each problem.
+    """
     summary, count, width = problems.summary, len(problems), problems.width
     family, shape = problems.family, (count, problems.height)
     if family.has_shape:
@@ -27,6 +31,7 @@ def linearised(problems: GlmProblems, etas: Floats, dispersion: float = 1.0) -> 
     score, information, _ = family.evaluate(problems.y, etas)
     information = _floored(information)
     z = etas + score / information - (0.0 if problems.offset is None else problems.offset)
+    z = z / np.sqrt(dispersion).reshape(-1, 1)
     z, weights = np.broadcast_to(z, shape), np.broadcast_to(information * problems.weights, shape)
     found = np.zeros((count, problems.height if summary.is_wide else width + 1, width + 1))
     columns = problems.x[:-1].T.copy()
@@ -50,9 +55,7 @@ def linearised(problems: GlmProblems, etas: Floats, dispersion: float = 1.0) -> 
     else:
         working = Problems.from_grams(summary, found, problems.n)
     floor = np.append(np.full(width, ENTRY_TOLERANCE), EXACT_FIT)
-    return replace(
-        working, floor=floor, is_ill_conditioned=False, dispersion=dispersion / summary.n
-    )
+    return replace(working, floor=floor, is_ill_conditioned=False, dispersion=1 / summary.n)
 
 
 def null_predictors(problems: GlmProblems) -> Floats:
@@ -73,14 +76,14 @@ def finite_predictors(problems: GlmProblems, fits: BatchFits) -> Floats:
     return eta
 
 
-def overdispersion(problem: GlmProblems, fit: BatchFits) -> float:
-    """For a batch of one: how many times as much its responses vary as their family says."""
-    family = problem.family
+def overdispersion(problems: GlmProblems, fits: BatchFits) -> Floats:
+    """How many times as much each problem's responses vary as their family says."""
+    family = problems.family
     if not family.can_be_overdispersed or family.has_shape:
-        return 1.0
-    score, information, _ = family.evaluate(problem.y[0], problem.linear(fit.coef)[0])
-    pearson = problem.weights[0] @ (score**2 / _floored(information))
-    return max(float(pearson / max(problem.n[0] - np.count_nonzero(fit.coef), 1)), 1.0)
+        return np.ones(len(problems))
+    score, information, _ = family.evaluate(problems.y, problems.linear(fits.coef))
+    pearson = np.vecdot(problems.weights, score**2 / _floored(information))
+    return np.maximum(pearson / np.maximum(problems.n - np.count_nonzero(fits.coef, axis=1), 1), 1)
 
 
 def _floored(information: Floats) -> Floats:

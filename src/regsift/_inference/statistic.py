@@ -25,6 +25,7 @@ from regsift._linalg.triangular import from_columns
 from regsift._model.fit import Fit
 from regsift._search.scope import Scope
 from regsift._stats.tails import log_chi2_tail, log_f_tail
+from regsift._threads import side_by_side
 
 # Reruns are scored in batches whose rows come to about this many numbers, to stay in the cache.
 _CELLS = 2**17
@@ -116,10 +117,17 @@ class Statistic:
         is_in = members[:, self._owners[:-1]] & self._is_new
         sizes, found = is_in.sum(axis=1), np.zeros(len(members))
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        pieces = []
         while len(order):
-            room = max(4 * _CELLS // int(sizes[order[0]] + 8) ** 2, 1)
-            some, order = order[:room], order[room:]
+            size = int(sizes[order[0]]) + 8
+            room = max(min(4 * _CELLS // size**2, 64 * _CELLS // (size * responses.shape[1])), 1)
+            pieces.append(order[:room])
+            order = order[room:]
+
+        def score(some: Ints) -> None:
             found[some] = self._maxima(is_in[some], responses[some], floor)
+
+        side_by_side(score, pieces)
         return found
 
     def _maxima(self, is_in: Bools, responses: Floats, floor: float) -> Floats:

@@ -121,7 +121,8 @@ class Stepwise(Procedure):
         pivots = steps * columns / max(terms, 1)
         blocks = float((np.diff(self.scope.starts) ** 2).sum() - terms)
         if not (summary.is_wide or summary.is_ill_conditioned) and suits_dense(self.scope.starts):
-            step = columns**2 / 6 + 6 * blocks + 200 * terms + 3000
+            cubes = float((np.diff(self.scope.starts) ** 3).sum())
+            step = columns**2 / 6 + 6 * blocks + cubes / 25 + 200 * terms + 3000
             pairs = terms * (60 * terms + 5 * blocks) * self.lookahead
             return pivots * columns**2 / 12 + steps * step + pairs
         each = min(pivots, 64) + 40

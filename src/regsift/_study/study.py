@@ -47,8 +47,9 @@ PARTS = (
     "diagnostics",
     "surface",
 )
-# Work, in the units of `Procedure.cost`, for resamples or for runs on noise; and for all the folds.
-_RERUN_WORK, _FOLD_WORK = 4e8, 1e10
+# Work, in the units of `Procedure.cost`: what resamples or runs on noise usually get, the most that
+# the fewest of them may take, and the most for all the folds.
+_RERUN_WORK, _MOST_RERUN_WORK, _FOLD_WORK = 2.5e8, 4e9, 1e10
 _FEWEST_REPEATS, _MOST_REPEATS = 100, 1000
 _MOST_EXPLAINED = 300
 # The share of its usual work that importance may do.
@@ -137,7 +138,7 @@ class Study(Result):
                 if cost * FOLDS > _FOLD_WORK:
                     raise ModelError("It would take too long at this size. Run validate to wait.")
                 repeats = min(int(_RERUN_WORK / cost) // 100 * 100, _MOST_REPEATS)
-                if not repeats and cost * _FEWEST_REPEATS < 4 * _RERUN_WORK:
+                if not repeats and cost * _FEWEST_REPEATS < _MOST_RERUN_WORK:
                     repeats = _FEWEST_REPEATS
             return ValidationView(self.selection, self._reruns, repeats, FOLDS, self._new)
 

@@ -76,6 +76,7 @@ class PenalisedProblem:
             rows = replace(rows, y=(rows.y - summary.means[-1] * summary.intercept) / self.unit)
         else:
             rows = glm_problems_of(sample)
+            rows = replace(rows, family=rows.family.with_shape(rows.family.shape, is_stepping=True))
         self.basis.columns(rows.x)
         return rows
 

@@ -112,8 +112,7 @@ class ShapeSearch(Stepwise):
 
     def _select(self, problems: Batch, moves: list[int] | None = None) -> Bools:
         if isinstance(problems, GlmProblems):
-            each = (problems.take(slice(at, at + 1)) for at in range(len(problems)))
-            return np.vstack([self._by_likelihood(problem, moves) for problem in each])
+            return self._by_likelihood(problems, moves)
         lines, made = self.lines(problems, moves), list[int]()
         bent = self._descend(problems, lines, made) if self.bends else lines
         return self._if_shaped(bent, lines, made, moves)
@@ -147,39 +146,38 @@ class ShapeSearch(Stepwise):
             moves += made
         return np.where(self.has_shapes(bent)[:, None], bent, lines)
 
-    def _by_likelihood(self, problem: GlmProblems, moves: list[int] | None) -> Bools:
+    def _by_likelihood(self, problems: GlmProblems, moves: list[int] | None) -> Bools:
+        lines = self.scope.members(self.start)[None]
+        if not self.is_hasty:
+            lines = self.lines(_about(problems, self._fitted(problems, lines)))
+        lines = self.lines(_about(problems, self._fitted(problems, lines)), moves)
+        if not self.bends:
+            return lines
+        each = (slice(at, at + 1) for at in range(len(problems)))
+        return np.vstack([self._bent(problems.take(one), lines[one], moves) for one in each])
+
+    def _fitted(self, problems: GlmProblems, members: Bools) -> BatchFits:
+        return fit_columns(problems, members.repeat(self._widths, axis=1))
+
+    def _bent(self, problem: GlmProblems, lines: Bools, moves: list[int] | None) -> Bools:
         """A search of the linearised problem stands only if its refit has a lower score.
 
         After one that does not, each linearisation makes one move. No shape may bring separation.
         """
-
-        def fitted(member: Bools) -> BatchFits:
-            return fit_columns(problem, member.repeat(self._widths, axis=1))
-
-        def about(fit: BatchFits) -> Problems:
-            # Responses that vary more than their family says must not pass that off as shapes.
-            etas = finite_predictors(problem, fit)
-            return linearised(problem, etas, overdispersion(problem, fit))
-
-        lines = np.isin(np.arange(len(self.scope)), self.start)[None]
-        if not self.is_hasty:
-            lines = self.lines(about(fitted(lines)))
-        member = lines = self.lines(about(fitted(lines)), moves)
-        if not self.bends:
-            return lines
-        working, made, most = about(fit := fitted(lines)), list[int](), None
+        member, fit, made, most = lines, self._fitted(problem, lines), list[int](), None
+        working = _about(problem, fit)
         for _ in range(_MOST_LINEARISATIONS):
             tried: list[int] = []
             other = self._descend(working, member, tried, most)
             if not tried:
                 break
-            refit = fitted(other)
+            refit = self._fitted(problem, other)
             gain = (fit.deviance - refit.deviance) / overdispersion(problem, fit)
             if gain > (other * 1.0 - member) @ self.penalties and refit.separated <= fit.separated:
                 member, fit, made = other, refit, made + tried
                 if self.is_hasty and most is None:
                     break
-                working = about(fit)
+                working = _about(problem, fit)
             elif most is None:
                 most = 1
             else:
@@ -305,3 +303,8 @@ class ShapeSearch(Stepwise):
         penalty = (held + penalty) / np.maximum(left - df, 0.5) - held / np.maximum(left, 0.5)
         after = np.maximum(loss - drop, scorer.resolution)
         return np.where(fits, n * (np.log(loss) - np.log(after) - penalty), -np.inf)
+
+
+def _about(problems: GlmProblems, fits: BatchFits) -> Problems:
+    """Responses that vary more than their family says must not pass that off as shapes."""
+    return linearised(problems, finite_predictors(problems, fits), overdispersion(problems, fits))
