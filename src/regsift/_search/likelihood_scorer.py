@@ -13,6 +13,7 @@ from regsift._glm.batch import BatchFits, fit_columns
 from regsift._glm.bounds import OneStepApproximation
 from regsift._glm.problems import GlmProblems
 from regsift._glm.shape import with_own_shapes
+from regsift._linalg.sweep import padded_positions
 from regsift._linalg.tolerances import ENTRY_TOLERANCE
 from regsift._search import lookahead
 from regsift._search.best_moves import best_moves
@@ -41,6 +42,7 @@ class GlmScorer:
         sides: Bools | Sequence[bool] = (True, True),
     ) -> None:
         self.problems, self.starts, self.widths = problems, starts, np.diff(starts)
+        self.owners = np.repeat(np.arange(len(self.widths)), self.widths)
         self._sides = np.array(sides)[:, None]
         self.geometry = LeastSquaresScorer(problems.geometry(), starts, min_tolerance)
         self.resolution = 1e-9 * float(problems.precision.mean())
@@ -115,9 +117,8 @@ class GlmScorer:
         found = self.geometry.entries(terms)
         drop, slope, separates = np.zeros(len(terms)), found.slope, found.separates
         refits = _Refits(self, np.zeros(1, dtype=np.intp), terms[:, None], toggles=False)
-        owners = np.repeat(np.arange(len(self.widths)), self.widths)
         for _, at, fits in refits.refit(found.df[None] > 0):
-            last_step = np.abs(fits.last_step[:, :-1]) * (owners == terms[at, None])
+            last_step = np.abs(fits.last_step[:, :-1]) * (self.owners == terms[at, None])
             drop[at] = np.maximum(self.loss[0] - fits.deviance, 0)
             slope[at] = fits.coef[np.arange(len(at)), self.starts[terms[at]]]
             separates[at] = fits.separated & (
@@ -168,6 +169,7 @@ class _Refits:
         swept, self._resolution = scorer.geometry.matrix.swept[chosen], scorer.resolution
         self._held = np.repeat(scorer.member[chosen], scorer.widths, axis=1)
         self._free = ~self._held | toggles
+        self._bundles, self._owners = bundles, scorer.owners
         self._groups = list(bundle_columns(scorer.starts, bundles, len(chosen)))
         self._one_step = OneStepApproximation(self._problems, swept, self._fits.coef)
         # The bounds need a canonical link, and a Hessian that is not all but singular. At one
@@ -221,18 +223,18 @@ class _Refits:
     def refit(self, moves: Bools) -> Iterator[tuple[Ints, Ints, BatchFits]]:
         """Fit the models after these moves, given as problem × bundle."""
         size = max(_COEFFICIENTS // (self._problems.width + 1), 1)
-        for some, indices in self._groups:
-            problems, places = np.nonzero(moves[:, some])
-            for at in range(0, len(problems), size):
-                problem, place = problems[at : at + size], places[at : at + size]
-                index, rows = indices[place], np.arange(len(place))[:, None]
-                moving, columns = self._free[problem[:, None], index], self._held[problem]
-                columns[rows, index] ^= moving
-                start = self._one_step.start(problem, index, moving)
-                start[~self._is_regular[problem, some[place]]] = np.nan
-                fits = fit_columns(self._problems.take(problem), columns, start)
-                self.made = [*self.made[-7:], (problem, some[place], fits)]
-                yield self.made[-1]
+        problems, bundles = np.nonzero(moves)
+        for at in range(0, len(problems), size):
+            problem, bundle = problems[at : at + size], bundles[at : at + size]
+            own = (self._bundles[bundle, :, None] == self._owners).any(axis=1)
+            index = padded_positions(own)
+            columns = self._held[problem] ^ (own & self._free[problem])
+            moving = self._free[problem[:, None], index] & (index >= 0)
+            start = self._one_step.start(problem, index, moving)
+            start[~self._is_regular[problem, bundle]] = np.nan
+            fits = fit_columns(self._problems.take(problem), columns, start)
+            self.made = [*self.made[-7:], (problem, bundle, fits)]
+            yield self.made[-1]
 
 
 def _with_shape_free(bound: Floats, problems: GlmProblems) -> Floats:
