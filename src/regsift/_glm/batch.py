@@ -10,7 +10,7 @@ from regsift._arrays import Bools, Floats, Ints
 from regsift._glm.newton import TOLERANCE, NewtonStep, damped, minimise
 from regsift._glm.problems import GlmProblems
 from regsift._glm.shape import ShapeScale
-from regsift._linalg.sweep import padded_positions
+from regsift._linalg.ragged import padded_positions
 
 _WORKING_CELLS = 2**18
 # No step moves a linear predictor further than this, or than it has already come.

@@ -20,6 +20,7 @@ from regsift._covariance.estimates import Estimates
 from regsift._inference.spread import Errors
 from regsift._inference.working import Restricted
 from regsift._linalg.cholesky import forward_solve, whitener
+from regsift._linalg.ragged import padded_positions
 from regsift._linalg.tolerances import ALIASED, EXACT_FIT, ROOT_NOISE, SEARCH_RISK
 from regsift._linalg.triangular import from_columns
 from regsift._model.fit import Fit
@@ -145,9 +146,7 @@ class Statistic:
         return evidence(inflation + self._increase(models) / variance).max(axis=1)
 
     def _models(self, is_in: Bools, responses: Floats, by_column: bool) -> ChosenModels:
-        sizes = is_in.sum(axis=1)
-        columns = np.full((len(is_in), max(sizes.max(), 1)), -1)
-        columns[np.arange(columns.shape[1]) < sizes[:, None]] = np.nonzero(is_in)[1]
+        columns = padded_positions(is_in) if is_in.any() else np.full((len(is_in), 1), -1)
         inverse = self._whitener(columns)
         xy = np.take_along_axis(responses @ self._restricted.x.T, columns, axis=1)
         owners = self._owners[columns]

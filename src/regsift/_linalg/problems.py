@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regsift._arrays import Floats, Ints
+from regsift._arrays import Bools, Floats, Ints
+from regsift._linalg.cholesky import whitener
+from regsift._linalg.ragged import alike_in_size, padded_positions
 from regsift._linalg.summary import Summary
 from regsift._linalg.tolerances import ENTRY_TOLERANCE, EXACT_FIT
 from regsift._linalg.triangular import square_root
@@ -112,6 +114,20 @@ class Problems:
         if self.gram is not None:
             parts["gram"] = parts["gram"].take(columns, axis=1)
         return replace(self, floor=self.floor[np.append(columns, -1)], **parts)
+
+    def fitted(self, columns: Bools) -> tuple[Floats, Floats]:
+        """From the cross-products, the coefficients and the RSS of each problem's `columns`."""
+        assert self.gram is not None
+        coef, rss = np.zeros((len(self), self.width + 1)), self.yy.copy()
+        for some in alike_in_size(columns.sum(axis=1)):
+            index = padded_positions(columns[some])
+            own = some[:, None, None] % len(self.gram)
+            block = self.gram[own, index[..., None], index[:, None]]
+            inverse = whitener(block, np.where(index < 0, np.inf, self.floor[index]))
+            effects = inverse @ self.xy[some[:, None], index][..., None]
+            coef[some[:, None], index] = (inverse.mT @ effects)[..., 0]
+            rss[some] -= np.sum(effects**2, axis=(1, 2))
+        return coef[:, :-1], np.maximum(rss, self.floor[-1])
 
     def as_rows(self) -> tuple[Floats, Floats]:
         """`root` and `response`, made from the cross-products where they were not given."""

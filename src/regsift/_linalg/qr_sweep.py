@@ -6,7 +6,8 @@ import numpy as np
 
 from regsift._arrays import Bools, Floats, Ints
 from regsift._linalg.problems import Problems
-from regsift._linalg.sweep import Swept, in_blocks, of_each, padded_positions
+from regsift._linalg.ragged import padded_positions
+from regsift._linalg.sweep import Swept, in_blocks, of_each
 
 _FEW_TO_EXTEND = 8
 

@@ -12,7 +12,6 @@ residual sum of squares by -c_j²/d_j. Only c and d are held; other entries are 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ import numpy as np
 from regsift._arrays import Bools, Floats, Ints
 from regsift._linalg.cholesky import cholesky
 from regsift._linalg.problems import Problems
+from regsift._linalg.ragged import alike_in_size, padded_positions
 
 HISTORY = 64
 _AHEAD = 8
@@ -251,21 +251,6 @@ class UpdatedSweep(Swept):
         updates = in_blocks(self._updates[chosen, : self._count], index)
         weights = self._weights[chosen, None, : self._count, None]
         return base - updates.mT @ (updates * weights)
-
-
-def alike_in_size(sizes: Ints) -> Iterator[Ints]:
-    """The places of the sizes above zero, in groups that waste little if they are padded."""
-    classes = np.frexp(sizes - 0.5)[1] + np.where(sizes > 0, 1, 0)
-    for each in np.flatnonzero(np.bincount(classes, minlength=1)[1:]) + 1:
-        yield np.flatnonzero(classes == each)
-
-
-def padded_positions(flags: Bools) -> Ints:
-    """Where each row is true, padded with -1."""
-    sizes = flags.sum(axis=1)
-    index = np.full((len(flags), sizes.max(initial=0)), -1)
-    index[np.arange(index.shape[1]) < sizes[:, None]] = flags.nonzero()[1]
-    return index
 
 
 def of_each(values: Floats, chosen: Ints | slice) -> Floats:

@@ -19,7 +19,7 @@ from regsift._model.tame import FOR_MANY_FITS, require_tame
 from regsift._sample.sample import Sample
 from regsift._search.dense_scorer import is_worth_compiling, least_squares_scorer
 from regsift._search.likelihood_scorer import GlmScorer
-from regsift._search.scorer import Scorer
+from regsift._search.scorer import LeastSquaresScorer, Scorer
 from regsift._threads import cores, side_by_side
 
 Batch: TypeAlias = Problems | GlmProblems
@@ -92,6 +92,8 @@ def fit_models(problems: Batch, starts: Ints, members: Bools) -> FittedModels:
         fits = fit_columns(problems, columns := members.repeat(np.diff(starts), axis=1))
         coef = firth.fit_columns(problems, columns) if problems.firth else fits.coef
         return FittedModels(members, coef, fits.deviance)
-    scorer = least_squares_scorer(problems, starts)
+    if problems.gram is not None and not problems.is_ill_conditioned:
+        return FittedModels(members, *problems.fitted(members.repeat(np.diff(starts), axis=1)))
+    scorer = LeastSquaresScorer(problems, starts)
     scorer.toggle(members)
     return FittedModels(members, scorer.matrix.response * scorer.matrix.swept, scorer.loss)

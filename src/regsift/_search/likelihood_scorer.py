@@ -13,7 +13,7 @@ from regsift._glm.batch import BatchFits, fit_columns
 from regsift._glm.bounds import OneStepApproximation
 from regsift._glm.problems import GlmProblems
 from regsift._glm.shape import with_own_shapes
-from regsift._linalg.sweep import padded_positions
+from regsift._linalg.ragged import padded_positions
 from regsift._linalg.tolerances import ENTRY_TOLERANCE
 from regsift._search import lookahead
 from regsift._search.best_moves import best_moves

@@ -16,7 +16,8 @@ from regsift._arrays import Bools, Floats, Ints
 from regsift._linalg.cholesky import cholesky
 from regsift._linalg.problems import Problems
 from regsift._linalg.qr_sweep import QrSweep
-from regsift._linalg.sweep import Swept, UpdatedSweep, alike_in_size, eliminate, padded_positions
+from regsift._linalg.ragged import alike_in_size, padded_positions
+from regsift._linalg.sweep import Swept, UpdatedSweep, eliminate
 from regsift._stats import criteria
 from regsift._stats.tails import log_chi2_tail, log_f_tail
 

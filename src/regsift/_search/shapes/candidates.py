@@ -24,7 +24,6 @@ from regsift._linalg.problems import Problems
 from regsift._sample.sample import Sample
 from regsift._sample.widening import frequency_tables, thinned, widened
 from regsift._search.batches import problems_of
-from regsift._search.dense_scorer import least_squares_scorer
 from regsift._search.shapes.forms import PIECES
 from regsift._search.shapes.guards import FEW_CASES, RowEvidence
 from regsift._search.shapes.penalties import inflated, lenient, penalties_of
@@ -212,8 +211,7 @@ def _has_near_copy(sample: Sample, numbers: Sequence[int]) -> Bools:
 def _strongest(offer: Offer, terms: Sequence[int], most: int) -> list[int]:
     """By what each is worth to the straight model of least squares, in or out of it."""
     problems, search = Problems.of(offer.sample.summary), offer.search
-    scorer = least_squares_scorer(problems, search.scope.starts)
-    scorer.toggle(search.lines(problems))
+    scorer = search.holding(problems, search.lines(problems))
     worth = np.append(np.abs(np.nan_to_num(scorer.moves()[0][0], neginf=0)), 0)
     worth[search.pieces[:, 0]] += worth[search.pieces[:, 1:]].max(axis=1)
     return sorted(sorted(terms, key=lambda term: -worth[term])[:most])

@@ -16,7 +16,7 @@ from regsift._glm.working import finite_predictors, linearised, overdispersion
 from regsift._linalg.problems import Problems
 from regsift._linalg.summary import Summary
 from regsift._search.batches import Batch, in_pieces
-from regsift._search.dense_scorer import least_squares_scorer
+from regsift._search.dense_scorer import least_squares_scorer, suits_dense
 from regsift._search.likelihood_scorer import GlmScorer
 from regsift._search.scope import Scope, with_parents
 from regsift._search.scorer import LeastSquaresScorer, Scorer
@@ -96,7 +96,7 @@ class ShapeSearch(Stepwise):
         return replace(self, scope=replace(self.scope, keep=kept), start=kept)
 
     def select(self, problems: Batch) -> Bools:
-        return in_pieces(self._select, problems, self.scope.starts)
+        return in_pieces(self._select, problems, self.straight.scope.starts)
 
     def run(self, scorer: Scorer, trace: list[Step] | None = None) -> Bools:
         """The moves of the one problem are found, and then made by `scorer`, which is exact."""
@@ -184,12 +184,19 @@ class ShapeSearch(Stepwise):
                 break
         return self._if_shaped(member, lines, made, moves)
 
+    def holding(self, problems: Problems, members: Bools) -> LeastSquaresScorer:
+        """A scorer with these models. The blocks of splines alone do not repay compiled code."""
+        is_plain = not suits_dense(self.straight.scope.starts)
+        make = LeastSquaresScorer if is_plain else least_squares_scorer
+        scorer = make(problems, self.scope.starts)
+        scorer.toggle(members)
+        return scorer
+
     def _descend(
         self, problems: Problems, first: Bools, moves: list[int], most: int | None = None
     ) -> Bools:
         """From the `first` models, move until nothing gains, or the `most` times."""
-        scorer = least_squares_scorer(problems, self.scope.starts)
-        scorer.toggle(first)
+        scorer = self.holding(problems, first)
         final, running = scorer.member.copy(), np.arange(len(problems))
         # Every move lowers the score, so only rounding could use up these steps.
         for _ in range(most or 4 * len(self.scope)):

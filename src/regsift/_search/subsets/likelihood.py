@@ -16,7 +16,8 @@ from regsift._arrays import Bools, Floats, Ints
 from regsift._glm.batch import BatchFits, fit_columns
 from regsift._glm.bounds import OneStepApproximation
 from regsift._glm.problems import GlmProblems
-from regsift._linalg.sweep import eliminate, padded_positions
+from regsift._linalg.ragged import padded_positions
+from regsift._linalg.sweep import eliminate
 from regsift._progress import task
 from regsift._search.scope import Scope
 from regsift._search.scorer import bundle_columns
