@@ -223,6 +223,28 @@ def test_row_labels():
     assert set(dataset.labels) == {"PatientID", "No.", "name", "when", "date"}
 
 
+def test_surnames_are_labels_but_matched_pairs_are_a_factor():
+    rows = (f"name {k if k < 50 else k // 4 + 50},pair {k // 2},{k % 7}\n" for k in range(119))
+    assert list(read("surname,pair,y\n" + "".join(rows)).labels) == ["surname"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [1850, 1860, 1880, 1900, 1950, 2000, 2001, 2002],
+        [1000.5, 998.7, 996.8, 995, 993.1, 991.3, 989.4, 987.6],
+    ],
+    ids=["census years", "wavelengths"],
+)
+def test_numbers_in_order_name_the_columns_unless_other_rows_are_in_order_too(names):
+    def text(rows):
+        return "".join(",".join(map(str, row)) + "\n" for row in [names, *rows])
+
+    shares = [[(3 * row + column) % 7 / 8 for column in range(8)] for row in range(6)]
+    assert list(read(text(shares)).columns) == [*map(str, names)]
+    assert read(text([[name + row for name in names] for row in range(1, 7)])).n_rows == 7
+
+
 def test_a_quantity_called_a_number_stays_in():
     assert read("Reynolds number,y\n100,1\n200,2\n400,3\n800,5\n").labels == {}
 

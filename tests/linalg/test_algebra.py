@@ -19,10 +19,11 @@ def test_a_triangle_of_any_size_is_inverted(size):
     np.testing.assert_allclose(invert_upper(upper) @ upper, np.eye(size), atol=1e-12)
 
 
-@pytest.mark.parametrize("width", [4, 12])
+@pytest.mark.parametrize("width", [4, 12, 31])
+@pytest.mark.parametrize("batch", [3, 40])
 @pytest.mark.parametrize("is_aliased", [False, True])
-def test_every_route_gives_the_same_fit_and_the_same_aliased_column(width, is_aliased):
-    data = rows(3, 40, width + 1)
+def test_every_route_gives_the_same_fit_and_the_same_aliased_column(width, batch, is_aliased):
+    data = rows(batch, 40, width + 1)
     if is_aliased:
         data[1, :, 2] = data[1, :, 0] - data[1, :, 1]
     grams = data.mT @ data

@@ -121,6 +121,14 @@ def test_more_columns_than_rows():
     assert reasons(study)["Backward"].startswith("Not run.")
 
 
+def test_steps_by_bic_stand_in_where_best_subsets_would_take_too_long():
+    x, y = correlated(0, 300, 70, effects=[1, 0, 0, -1])
+    rows = {row["method"]: row for row in rs.analyze(x, y, repeats=20).comparison.to_dicts()}
+    steps = rs.stepwise(x, y, criterion="bic", lookahead=True)
+    assert "Best subsets" not in rows
+    assert rows["In place of best subsets"]["r2"] == approx(steps.fit.r2)
+
+
 def test_a_curved_model_gets_its_surface():
     a, b, noise = np.random.default_rng(0).uniform(-1, 1, (3, 40))
     data = {"a": a, "b": b, "y": 5 - (a - 0.2) ** 2 - 2 * b**2 + noise / 20}
