@@ -88,3 +88,13 @@ def test_a_saved_selection_has_the_same_intervals(family, tmp_path):
     chosen = rs.stepwise(data, "y", family=family)
     chosen.save(tmp_path / "model.json")
     assert rs.load(tmp_path / "model.json").predict(new).equals(chosen.predict(new))
+
+
+def test_a_strong_factor_that_few_rows_cannot_prove_leaves_predictions_narrow():
+    data = simulated(0, 200, 4, [1], "gaussian")[0]
+    data["fuel"] = np.array(["diesel"] * 2 + ["gas"] + ["petrol", "premium"] * 98 + ["petrol"])
+    data["y"] = data["y"] + 12 * (data["fuel"] == "gas") + np.r_[20, 5, np.zeros(198)]
+    chosen = rs.stepwise(data, "y")
+    assert "fuel" in set(chosen.selected) - set(chosen.solid)
+    ours, usual = chosen.predict(data), rs.fit(data, chosen.fit.formula).predict(data)
+    assert 1 < np.sqrt((ours["se"] ** 2).sum() / (usual["se"] ** 2).sum()) < 1.5

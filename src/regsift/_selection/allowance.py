@@ -9,10 +9,12 @@ import numpy as np
 
 from regsift._arrays import Floats
 from regsift._inference.case_variance import variance_after_selection
+from regsift._inference.related import Related
 from regsift._inference.statistic import own_slopes
 from regsift._inference.verdicts import SOLID, Judged
 from regsift._model.fit import Fit
 from regsift._search.procedure import Procedure
+from regsift._stats.tails import t_multiplier
 
 # Beyond this many columns for each row, the model with every candidate is no guide.
 _MOST_LEFT_OUT = 0.25
@@ -42,6 +44,20 @@ def stretch_of(fit: Fit, rows: Sequence[Judged]) -> Floats:
     excess = np.where(np.isfinite(factors), np.fmax(factors - 1, 0), 0)
     directions = slopes.directions / np.linalg.norm(slopes.directions, axis=1, keepdims=True)
     return identity + np.linalg.pinv(directions) * excess @ directions
+
+
+def widest_stretch(fit: Fit, related: Related | None) -> float:
+    """The most that the search, and any undeclared relation of rows, can multiply an error by.
+
+    The search costs at most Bonferroni's critical value over the usual one. A verdict's interval
+    is far wider where a few rows cannot prove a term, but held-out cases show no such error.
+    Declared groups and time get no limit, since their own errors tend to be too small.
+    """
+    if "groups" in fit.sample.roles or "time" in fit.sample.roles:
+        return math.inf
+    level, tests = fit.options.level, max(fit.sample.summary.width, 1)
+    ratio = t_multiplier(1 - (1 - level) / tests, fit.df_test) / t_multiplier(level, fit.df_test)
+    return float(ratio * math.sqrt(max(related.design_effect, 1) if related else 1))
 
 
 def search_variance(fit: Fit, procedure: Procedure, seed: int) -> float:

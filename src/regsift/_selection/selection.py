@@ -21,7 +21,7 @@ from regsift._report.document import Block, Document, Finding, Section, Table, T
 from regsift._result import Result, table
 from regsift._sample.sample import Sample
 from regsift._search.procedure import Procedure
-from regsift._selection.allowance import search_variance, stretch_of
+from regsift._selection.allowance import search_variance, stretch_of, widest_stretch
 from regsift.errors import ModelError
 
 # In the units of `Procedure.cost`.
@@ -78,13 +78,17 @@ class Selection(Result):
         was_chosen = self.procedure.scope.has_choice or self.sample.is_preselected
         options = FitOptions(self.level, after_selection=was_chosen)
         if self.procedure.scope.has_choice:
-            options = options._replace(allowance=Allowance(self._stretch, self._search_variance))
+            allowance = Allowance(self._stretch, self._search_variance, self._widest)
+            options = options._replace(allowance=allowance)
         return fit_terms(self.sample, self.chosen, options)
 
     def _stretch(self, fit: Fit) -> Floats:
         """`fit` is of the chosen terms, but may have other errors."""
         honest = self.honest if fit is self.fit else infer(fit, self.rerun_procedure, self.seed)
         return stretch_of(fit, honest.rows)
+
+    def _widest(self, fit: Fit) -> float:
+        return widest_stretch(fit, self.honest.related)
 
     def _search_variance(self, fit: Fit) -> float:
         return search_variance(fit, self.rerun_procedure, self.seed)
