@@ -39,3 +39,11 @@ def watched_by(watcher: Watcher = _unwatched) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def as_one_step() -> AbstractContextManager[None]:
+    """Hide the progress of the work inside. A wait with no total, as to compile, still shows."""
+    outer = _watcher.get(_default[0])
+    return watched_by(
+        lambda label, total, unit: (outer if total is None else _unwatched)(label, total, unit)
+    )

@@ -80,7 +80,8 @@ class _Display:
         from rich.text import Text
 
         grid = Table.grid(padding=(0, 2))
-        for task in self._tasks:
+        # Several threads may wait for one thing, such as the compiler.
+        for task in {task.label: task for task in self._tasks}.values():
             bar = ProgressBar(task.total or None, task.done, width=24, complete_style="cyan")
             grid.add_row(Text(printable(task.label, sys.stderr)), bar, Text(task.status()))
         return grid

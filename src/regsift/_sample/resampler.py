@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regsift._arrays import Floats
-from regsift._progress import task, watched_by
+from regsift._progress import as_one_step, task
 from regsift._sample.sample import Sample
 from regsift._sample.units import Units
 
@@ -67,7 +67,7 @@ def _run(
     found, done = [], 0
     with task(label, total) as advance:
         for batch in batches:
-            with watched_by():
+            with as_one_step():
                 found.append(statistic(batch))
             advance(done := done + len(found[-1]))
     return np.concatenate(found)
