@@ -31,6 +31,13 @@ def test_from_upload_to_download(page):
     assert 'stores.csv", "Sales ~ ."' in page.evaluate("navigator.clipboard.readText()")
 
 
+def test_the_first_response_offered_can_be_modelled(page):
+    for levels, offered in (("abc", "y"), ("ab", "kind")):
+        rows = [f"{i * i % 7},{i % 11},{levels[i % len(levels)]}" for i in range(30)]
+        drop(page, "\n".join(["x,y,kind", *rows]), f"{levels}.csv")
+        expect(page.get_by_label("What do you want to predict?")).to_have_value(offered)
+
+
 def test_a_bad_file_gives_its_message_and_can_be_cured(page):
     rows = [f"{i},{'lost' if i == 4 else i * i % 7},{i % 5}" for i in range(30)]
     give(page, "\n".join(["a,b,y", *rows]).encode())
