@@ -127,6 +127,7 @@ def test_steps_by_bic_stand_in_where_best_subsets_would_take_too_long():
     steps = rs.stepwise(x, y, criterion="bic", lookahead=True)
     assert "Best subsets" not in rows
     assert rows["In place of best subsets"]["r2"] == approx(steps.fit.r2)
+    assert "BIC asks more of a term" in rows["In place of best subsets"]["reason"]
 
 
 def test_a_curved_model_gets_its_surface():

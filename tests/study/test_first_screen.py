@@ -66,6 +66,47 @@ def test_a_series_leads_with_its_related_rows_once():
     assert sum(finding.topic == "related" for finding in findings) == 1
 
 
+def test_related_counts_are_not_said_to_have_no_other_fault():
+    a, b, e, _ = draws(200)
+    y = np.random.default_rng(1).poisson(np.exp(2 + a / 2 + np.repeat(e[:20], 10) / 2))
+    findings = study_of({"a": a, "b": b, "y": y}, family="poisson").findings
+    assert any(finding.topic == "related" for finding in findings)
+    assert not any("no fault" in finding.seen for finding in findings)
+
+
+def nested():
+    """A wide factor that holds another, a factor with a rare reference level, and near twins."""
+    a, b, c, e = draws(360)
+    model, fuel = np.arange(360) % 36, np.repeat([*"abc"], [2, 70, 288])
+    y = model % 5 + a + (fuel != "c") + e / 3
+    text = {"model": np.char.add("m", model.astype(str)), "fuel": fuel}
+    return text | {
+        "make": np.array([*"uvwxyz"])[model // 6],
+        "a": a,
+        "b": b,
+        "b2": b + c / 9,
+        "y": y,
+    }
+
+
+def test_a_report_full_of_factors_agrees_with_its_own_figures():
+    study = study_of(nested(), p_enter=0.001)
+    assert set(study.selected) == {"model", "fuel", "a"}
+    said = " ".join(f"{finding.seen} {finding.meaning}" for finding in study.findings)
+    assert "1 term is aliased" in said
+    assert "In the chosen model the largest VIF is 1." in said
+    blocks = study.selection.document().blocks
+    table = next(b for b in blocks if isinstance(b, Table) and "strongest first" in b.title)
+    assert set(study.selected) <= set(table["term"][:6])
+
+
+def test_collinear_candidates_of_which_none_is_chosen():
+    _, b, c, e = draws(80)
+    study = study_of({"b": b, "b2": b + c / 9, "y": e}, p_enter=1e-6)
+    assert study.selected == ()
+    assert any("among the candidates" in finding.seen for finding in study.findings)
+
+
 def test_rows_sorted_along_a_curve_are_not_called_related():
     x, e = np.linspace(-1, 3, 90), draws(90)[0]
     study = study_of({"x": x + e[::-1] / 100, "y": x**2 + e / 3})

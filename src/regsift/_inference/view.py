@@ -14,7 +14,7 @@ from regsift._report.marks import Panel, PointRanges, Rule
 from regsift._stats import impact
 from regsift._wording import listing, option
 
-_MOST_SHOWN = 30
+_MOST_SHOWN, _MOST_LEVELS = 30, 8
 
 
 def explanation(inference: Inference, fit: Fit) -> str:
@@ -119,8 +119,8 @@ def findings(inference: Inference, fit: Fit, rivals: Mapping[int, Sequence[int]]
         where, remedy = (
             "of neighbouring rows",
             (
-                f"If the rows are in order of time, name that column with {option('time')}. "
-                f"If they come in groups, name those with {option('groups')}."
+                f"If the rows are in order of time, name that column as {option('time')}. "
+                f"If they come in groups, name their column as {option('groups')}."
             ),
         )
         if related.column is not None:
@@ -161,8 +161,11 @@ def blocks(inference: Inference, table: Table, fit: Fit) -> list[Block]:
     if not len(table):
         return []
     if len(table) > _MOST_SHOWN:
+        # The levels of a wide factor go last, or they would push other terms off the end.
         leading = inference.by_term
-        order = np.argsort([leading[row.term].p for row in inference.rows], kind="stable")
+        heads = [(leading[row.term], row) for row in inference.rows]
+        keys = [(head.p, head is not row and head.df > _MOST_LEVELS) for head, row in heads]
+        order = np.lexsort(np.transpose(keys))
         title = f"{table.title}, the strongest first"
         table = Table(title, table.take(order).columns, table.note, _MOST_SHOWN)
     shown = set(table["term"][:_MOST_SHOWN])

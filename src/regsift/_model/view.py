@@ -132,8 +132,8 @@ def _uncentred(fit: Fit) -> list[Finding]:
     ]
 
 
-def aliased_finding(equations: Sequence[str]) -> Finding:
-    """Columns that were set aside, given their equations."""
+def aliased_finding(equations: Sequence[str], unit: str = "column") -> Finding:
+    """Columns, or whole terms, that were set aside, given an equation for each."""
     shown = "; ".join(
         text if len(text) <= _LONGEST_ALIAS else f"{text[:_LONGEST_ALIAS].rpartition(' ')[0]} …"
         for text in equations[:5]
@@ -142,7 +142,7 @@ def aliased_finding(equations: Sequence[str]) -> Finding:
         shown += f"; and {len(equations) - 5:,} more"
     return Finding(
         "caution",
-        f"{count(len(equations), 'column is', 'columns are')} aliased, and set aside: {shown}.",
+        f"{count(len(equations), f'{unit} is', f'{unit}s are')} aliased, and set aside: {shown}.",
         "A column that is constant, or follows exactly from others, cannot have its own effect.",
         "Leave out whichever column of each equation matters least to you.",
         "aliased",

@@ -44,7 +44,8 @@ _PHRASES = {
     "trials": ("the number of trials", "{value} as the number of trials"),
     "weights": ("the weight variable", "{value} as the weight"),
 }
-_SPECIAL = {
+_SPECIAL: dict[tuple[str, object], str] = {
+    ("experiment", False): "the usual search for terms",
     ("robust", "none"): "the classical variance estimator",
     ("family", "gaussian"): "least squares",
     ("family", "binomial"): "logistic regression",
@@ -76,7 +77,7 @@ _RUN = re.compile(rf"\b([Rr]un) ({'|'.join(_ANALYSES)})\b")
 def phrase(setting: Setting) -> str:
     """What the option does. One that has no phrase of its own goes by its name."""
     name, value = setting
-    if isinstance(value, str) and (name, value) in _SPECIAL:
+    if isinstance(value, str | bool) and (name, value) in _SPECIAL:
         return _SPECIAL[name, value]
     words = name.replace("_", " ")
     alone, valued = _PHRASES.get(name, (f"the {words} setting", f"{words} set to {{value}}"))

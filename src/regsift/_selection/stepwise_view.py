@@ -55,7 +55,7 @@ def _findings(result: StepwiseSelection) -> list[Finding]:
         if len(terms) > 1
     ]
     if result.aliases:
-        found.append(aliased_finding(list(result.aliases.values())))
+        found.append(aliased_finding(list(result.aliases.values()), "term"))
     if trace.models[-1] in trace.models[:-1]:
         found.append(
             Finding(

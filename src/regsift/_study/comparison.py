@@ -32,6 +32,9 @@ _PENALISED_WORK, _MOST_PENALISED_WORK, _PENALTIES = 1e8, 2e9, 25
 _CLOSE_RELATIVE = 0.6
 _LEAST_GAIN, _AMPLE_GAIN, _CLEAR = 0.002, 0.02, 2.0
 
+Reasons = tuple[str | None, str | None]
+"""As `Procedure.reasons`."""
+
 
 class Contender(NamedTuple):
     """A method's model. If it could not be run, `terms` is None and `remark` says why.
@@ -81,20 +84,21 @@ def _or_stand_in(
     procedure: Procedure, selection: Selection, reruns: Reruns, ours: Floats | None
 ) -> Contender:
     try:
-        return _searched(procedure, selection, reruns, ours)
+        return _searched(procedure, selection, reruns, ours, procedure.reasons)
     except ModelError as error:
         other, name = procedure.stand_in(), procedure.name
         reason = f"{str(error).split('. ')[0].rstrip('.')}."
     if reason == TOO_LONG and other is not procedure:
         with suppress(ModelError):
-            found = _searched(other, selection, reruns, ours)
-            remark = f"By {other.phrase}, as an exact search would take too long. {found.remark}"
+            found = _searched(other, selection, reruns, ours, (None, procedure.reasons[1]))
+            how = other.phrase.partition(",")[0]
+            remark = f"By {how}, as an exact search would take too long. {found.remark}"
             return found._replace(name=f"In place of {name.lower()}", remark=remark)
     return Contender(name, None, remark=f"Not run. {reason}")
 
 
 def _searched(
-    procedure: Procedure, selection: Selection, reruns: Reruns, ours: Floats | None
+    procedure: Procedure, selection: Selection, reruns: Reruns, ours: Floats | None, why: Reasons
 ) -> Contender:
     sample, size = selection.sample, len(selection.chosen)
     procedure.check(sample)
@@ -102,7 +106,7 @@ def _searched(
         raise ModelError(TOO_LONG)
     terms = tuple(np.flatnonzero(reruns.on_all_rows(procedure, size)).tolist())
     r2, cv_r2, is_ahead = fit_terms(sample.stacked, terms).share_explained, math.nan, False
-    remark, losses = _why(procedure, set(terms), selection), None
+    remark, losses = _why(procedure, set(terms), selection, why), None
     work = (
         math.inf if ours is None else reruns.cost(procedure, max(size, len(terms))) * len(ours[0])
     )
@@ -113,6 +117,8 @@ def _searched(
             cv_r2, is_ahead = scored(ours, losses)
         if terms == selection.chosen and abs(cv_r2 - scored(ours, ours)[0]) >= 5e-4:
             remark = "The same terms, but others in some folds, so its CV R² differs."
+    elif ours is not None:
+        remark += " Cross-validation would take too long."
     return Contender(procedure.name, terms, r2, cv_r2, remark, is_ahead, losses=losses)
 
 
@@ -152,7 +158,7 @@ def _why_shrunk(terms: set[int], selection: Selection) -> str:
     return f"Shrinks the coefficients; {'; '.join(told)}."
 
 
-def _why(procedure: Procedure, terms: set[int], selection: Selection) -> str:
+def _why(procedure: Procedure, terms: set[int], selection: Selection, usual: Reasons) -> str:
     """How a method's model differs from the selection's, and the likely reason."""
     extra, lacking = terms - {*selection.chosen}, {*selection.chosen} - terms
     if not extra and not lacking:
@@ -162,7 +168,7 @@ def _why(procedure: Procedure, terms: set[int], selection: Selection) -> str:
         one, other = selection.term_names(swap[:2])
         reasons.append(f"Takes {one} for {other}: they overlap (r = {swap[2]:.2f}).")
         extra, lacking = extra - {swap[0]}, lacking - {swap[1]}
-    moved, (adds, lacks) = selection.moves, procedure.reasons
+    moved, (adds, lacks) = selection.moves, usual
     if extra:
         why = adds or ("found by another route" if moved else "its rule is more lenient")
         if not (adds or procedure.removes_terms) and extra <= {t for step in moved for t in step}:

@@ -72,6 +72,8 @@ class Findings:
             "diagnostics": lambda part: [
                 self._for_study(f)
                 for f in (part.anonymous_findings if anonymous else part.findings)
+                # Related rows are a fault, though it was the verdicts that found it.
+                if "found no fault" not in f.seen or study.selection.honest.related is None
             ],
             "collinearity": lambda part: [*map(self._of_candidates, part.findings)],
             "contenders": lambda part: comparison.findings(part, study.selection),
@@ -139,7 +141,9 @@ class Findings:
         own = [f for f in study.fit.findings if f.topic == "collinearity"]
         if study.explains_all and len(study.selected) < len(study.sample.design.terms):
             seen = finding.seen.replace(" (VIF", " among the candidates (VIF", 1)
-            largest = number(study.fit.inflation.max(initial=1), 3)
+            assert study.collinearity is not None
+            vifs = study.collinearity.net_among(study.selection.chosen)
+            largest = number(vifs[np.isfinite(vifs)].max(initial=1), 3)
             meaning = (
                 "Which of them is chosen is partly chance. In the chosen model the largest VIF "
                 f"is {largest}. Predictions for rows like these are not harmed."

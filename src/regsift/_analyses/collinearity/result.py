@@ -105,7 +105,11 @@ class Collinearity(Result):
     @cached_property
     def net(self) -> Floats:
         """GVIF^(1/df), leaving aside the overlap of powers and interactions with their parts."""
-        return self._net_model(self._everything).inflation().adjusted
+        return self.net_among(self._everything)
+
+    def net_among(self, terms: Sequence[int]) -> Floats:
+        """As `net`, in the model of these terms alone. The others have NaN."""
+        return self._net_model(terms).inflation().adjusted
 
     @table
     def inflation(self) -> Table:

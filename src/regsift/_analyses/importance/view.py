@@ -123,7 +123,8 @@ def _leader(result: Importance, ranking: Table) -> Finding:
     (first, second), (largest, next_largest) = ranking["term"][:2], ranking["percent"][:2]
     return Finding(
         "note",
-        f"{first} has the largest share of R², {largest:.0%}; {second} has {next_largest:.0%}.",
+        f"{first} has the largest share of {result.sample.family.r2_label}, {largest:.0%}; "
+        f"{second} has {next_largest:.0%}.",
         "Shares describe these data, and not what would follow from changing a term.",
         "" if result.repeats else f"{option('repeats', 1000)} shows how sure each share is.",
     )

@@ -18,7 +18,12 @@ _MOST_PLOTTED, _MOST_LEVELS = 12, 25
 
 
 def in_words(setting: Mapping[str, float | str]) -> str:
-    return listing(f"{k} = {v if isinstance(v, str) else number(v)}" for k, v in setting.items())
+    return listing(f"{k} = {v if isinstance(v, str) else _figure(v)}" for k, v in setting.items())
+
+
+def _figure(value: float) -> str:
+    """A whole number, such as a count or a 0/1 switch, has no decimals."""
+    return number(value).removesuffix(".000").removesuffix(".00").removesuffix(".0")
 
 
 def _best(result: Optimum) -> Finding:
@@ -30,8 +35,8 @@ def _best(result: Optimum) -> Finding:
     if "pi_low" in found:
         unit = "run" if result.experiment else "case"
         meaning = (
-            f"A new {unit} there should give {number(found['pi_low'])} to "
-            f"{number(found['pi_high'])} ({level} prediction interval)."
+            f"A new {unit} there should give {_figure(found['pi_low'])} to "
+            f"{_figure(found['pi_high'])} ({level} prediction interval)."
         )
     if not result.reached:
         seen = f"No setting gives {response} = {result.goal:g}. The nearest is {value}, at {where}."

@@ -13,7 +13,7 @@ from regsift._report.cells import decimals
 from regsift._report.document import Block, Document, Fact, Facts, Figure, Finding, Section, Text
 from regsift._report.marks import Bars, Histogram, Mark, Panel, PointRanges, Rule
 from regsift._stats import impact
-from regsift._wording import count, listing, number
+from regsift._wording import listing, number
 
 UNSTABLE, _RARE = 0.6, 0.02
 _MOST_PLOTTED = 25
@@ -170,7 +170,8 @@ def blocks(result: Validation) -> list[Block]:
         shown.append(Figure("noise", "What chance gives", lambda: [_noise(result)], caption))
     if "folds" not in result.unavailable:
         rounds = len(result.cv_rounds)
-        folds = f"{result.folds} folds of {result.reruns.units.kind}, {count(rounds, 'time')}"
+        folds = f"{result.folds} folds of {result.reruns.units.kind}"
+        folds += f", {rounds} times" if rounds > 1 else ""
         how.append(f"Cross-validation: {folds}, with the search redone in each.")
         caption = "The line spans the ways that the folds fell." if rounds > 1 else ""
         shown.append(Figure("folds", "Fit on held-out cases", lambda: [_folds(result)], caption))
