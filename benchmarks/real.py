@@ -8,7 +8,7 @@ import compileall
 import shutil
 import subprocess
 import sys
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,9 +87,12 @@ def peers(table):
     is_linear = table.family == "gaussian"
     fitted = "lm({}, d)" if is_linear else f"glm({{}}, {table.family}, d)"
     model, empty = fitted.format("f"), fitted.format(f"{table.response} ~ 1")
+    general = f"glm(f, {table.family}, d)"
     response = f"d[[ncol(d)]], family = '{table.family}'"
     return {
-        "summary(lm or glm)": f"capture.output(summary({model}))",
+        "summary(lm)": f"capture.output(summary({model}))",
+        "summary(glm)": f"capture.output(summary({general}))",
+        "summary and drop1": f"m <- {model}; capture.output(summary(m), drop1(m, test = 'Chisq'))",
         "step": f"step({empty}, formula(terms(f, data = d)), trace = 0)",
         "car::vif": f"try(car::vif({model}), TRUE)",
         "influence.measures": f"influence.measures({model})",
@@ -102,6 +105,7 @@ def lines(table, wanted):
     path, y = saved(table), table.response
     frame = pl.read_csv(path, infer_schema_length=None)
     is_wide, options = frame.width >= frame.height, {"family": table.family}
+    is_linear = table.family == "gaussian"
     code = peers(table)
     start = f'd <- read.csv("{path.as_posix()}", stringsAsFactors = TRUE); f <- {y} ~ .'
     peer = cache(lambda name: r_timed(start, code[name], budget=0.3))
@@ -123,7 +127,7 @@ def lines(table, wanted):
 
     same_search = {} if is_wide else {"criterion": "aic"}
     calls = {
-        "fit": (printed(rs.fit), "summary(lm or glm)"),
+        "fit": (printed(rs.fit), "summary(glm)", "summary and drop1", *["summary(lm)"] * is_linear),
         "stepwise": (printed(rs.stepwise, **same_search), "step"),
         "collinearity": (printed(rs.collinearity), "car::vif"),
         "diagnose": (printed(rs.diagnose), "influence.measures"),
@@ -134,20 +138,20 @@ def lines(table, wanted):
         "page": (page, "Rscript with step"),
     }
     for call in wanted.calls or calls:
-        ours, name = calls[call]
+        ours, *names = calls[call]
         if is_wide and call in ("fit", "collinearity", "diagnose"):
             continue
         if call == "page" and (wanted.page is None or table.family == "poisson"):
             continue
-        theirs = whole_script if name.startswith("Rscript") else partial(peer, name)
         label = f"{table.name}, {frame.height:,} × {frame.width - 1}"
         try:
-            line = label, call, ours(), name, theirs()
+            taken = ours()
+            for name in names:
+                theirs = whole_script() if name.startswith("Rscript") else peer(name)
+                print(*(line := (label, call, taken, name, theirs)), sep="\t", file=sys.stderr)
+                yield line
         except (Absent, rs.errors.ModelError) as error:
             print(f"{label}, {call}: {error}", file=sys.stderr)
-        else:
-            print(*line, sep="\t", file=sys.stderr, flush=True)
-            yield line
 
 
 def report(wanted):
