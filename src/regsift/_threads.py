@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -52,6 +53,8 @@ def side_by_side(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list
 
         with cores_taken() as are_ours:
             if are_ours:
+                # A new thread would lose who watches the progress, and what `np.errstate` allows.
+                context = copy_context()
                 with ThreadPoolExecutor(cores()) as pool:
-                    return list(pool.map(work, items))
+                    return list(pool.map(lambda item: context.copy().run(work, item), items))
     return [work(item) for item in items]

@@ -47,6 +47,47 @@ def test_terms_beside_aliased_columns_are_tested_as_refits_would(family, loss):
             assert table["ss" if loss == "rss" else "chi2"][at] == pytest.approx(drop, rel=1e-8)
 
 
+@pytest.mark.parametrize("seed", [6, 11, 22, 31])
+def test_the_origin_of_a_year_does_not_change_the_df_of_tangled_terms(seed):
+    random = np.random.default_rng(seed)
+    town, trade = np.minimum(random.geometric(0.35, (2, 40)), 6)
+    town[0] = trade[0] = 9
+    year, y = random.integers(10, size=40), random.normal(size=40)
+    factors = {"town": town, "region": town // 2, "trade": trade}
+    data = {name: [f"v{code}" for code in codes] for name, codes in factors.items()}
+    near, far = (
+        rs.fit({**data, "year": year + origin, "y": y}, "y ~ town + year*region + year*trade").anova
+        for origin in (0.0, 2000.0)
+    )
+    assert far["df"].to_list() == near["df"].to_list()
+    assert far["ss"].to_list() == pytest.approx(near["ss"].to_list())
+
+
+@pytest.mark.parametrize("firth", [False, True])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("seed", range(8))
+def test_shares_that_add_up_but_for_rounding_reach_the_maximum(seed, family, firth):
+    random = np.random.default_rng(seed)
+    a, b, c = np.round(100 * random.dirichlet([3, 2, 1], 200).T, 8)
+    data = {"a": a, "b": b, "y": (random.logistic(size=200) < (a - 50) / 10) * 1}
+    shares, plain = (
+        rs.fit({**data, "c": last}, "y", family=family, firth=firth)
+        for last in (c, np.round(1e8 * (a + b + c - 100)))
+    )
+    assert shares.df_model == 3
+    assert shares.deviance == pytest.approx(plain.deviance, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_columns_that_differ_only_a_little_and_in_separated_rows(seed):
+    random = np.random.default_rng(seed)
+    (a, gap), is_rare = random.normal(size=(2, 60)), np.arange(60) < 10
+    y = (random.logistic(size=60) < a) & ~is_rare
+    fit = rs.fit({"a": a, "b": a + 1e-6 * gap * is_rare, "rare": is_rare * 1, "y": y}, "y")
+    assert fit.deviance == pytest.approx(rs.fit({"a": a[10:], "y": y[10:]}, "y").deviance)
+    assert fit.separating == ("rare",)
+
+
 def test_rare_levels_among_rare_events_reach_the_maximum():
     """Least squares starts such levels far beyond their estimates, which are their own logits."""
     sizes, events = np.array([3000, 4, 6, 9]), np.array([30, 3, 2, 7])

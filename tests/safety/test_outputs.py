@@ -6,13 +6,17 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import regsift as rs
 from regsift._cli.main import COMMANDS, main
+from regsift._progress import task, watched_by
 from regsift._report.save import EXTENSIONS
+from regsift._threads import side_by_side
 from regsift.errors import SaveError
 from tests.support import EXAMPLES
 
@@ -192,6 +196,21 @@ for _ in range(2):
     regsift.fit("d.csv", "Sales")
 """
     assert python(code, timeout=60).stdout.split() == ["True", "True", "True", "spawn"]
+
+
+def test_threads_keep_their_callers_watcher_and_allowance_for_overflow():
+    labels = []
+
+    def work(label):
+        with task(label, None):
+            return np.geterr()["over"]
+
+    with (
+        watched_by(lambda label, *_: nullcontext(labels.append(label))),
+        np.errstate(over="ignore"),
+    ):
+        assert side_by_side(work, "ab") == ["ignore"] * 2
+    assert sorted(labels) == ["a", "b"]
 
 
 def test_where_no_blas_is_found(monkeypatch):

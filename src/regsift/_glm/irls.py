@@ -19,6 +19,7 @@ from regsift._linalg.moments import from_sums
 from regsift._linalg.rows import Part, RowBlock, Rows
 from regsift._linalg.solve import Solution, solve
 from regsift._linalg.summary import Summary
+from regsift._linalg.tolerances import ALIASED
 
 CERTAIN = 1e-8
 """A case whose variance is below this is predicted with certainty."""
@@ -61,6 +62,7 @@ class ModelFrame(NamedTuple):
     tail: Ints
     n: float
     intercept: bool
+    least_variance: float = 0.0
 
     def fold(
         self,
@@ -113,6 +115,7 @@ class WorkingRows(NamedTuple):
             _working_part,
             part=part,
             family=model.family,
+            least=model.least_variance,
             coef=self.coefficients.values,
             width=len(wanted) + 1,
             centre=shift[-1] if has_response else None,
@@ -124,6 +127,7 @@ def _working_part(
     block: RowBlock,
     part: Callable[[RowBlock], Part],
     family: Family,
+    least: float,
     coef: Floats,
     width: int,
     centre: float | None,
@@ -132,7 +136,7 @@ def _working_part(
     # The last of those lends its place to the model's column of ones.
     own = block.values[:, width - 1 :]
     lent, own[:, 0] = own[:, 0].copy(), 1.0
-    working = _reweigh(block._replace(values=own), family, coef)
+    working = _reweigh(block._replace(values=own), family, least, coef)
     own[:, 0] = lent
     if centre is not None:
         block.values[:, width] = working.response - centre
@@ -147,13 +151,15 @@ class _Reweighed(NamedTuple):
     variance: Floats
 
 
-def _reweigh(block: RowBlock, family: Family, coef: Floats, *, cold: bool = False) -> _Reweighed:
+def _reweigh(
+    block: RowBlock, family: Family, least: float, coef: Floats, *, cold: bool = False
+) -> _Reweighed:
     y, (own, eta) = block.values[:, -1], linear_predictor(block, coef)
     if cold:
         guess = family.guess(y)
         own, eta = guess - (eta - own), guess
     residual, variance, half = family.evaluate(y, eta)
-    variance = np.maximum(variance, _LEAST_VARIANCE / (1 + eta * eta))
+    variance = np.maximum(variance, least or _LEAST_VARIANCE / (1 + eta * eta))
     weights = variance if block.weights is None else variance * block.weights
     deviance = 2 * float(half.sum() if block.weights is None else half @ block.weights)
     return _Reweighed(own + residual / variance, weights, deviance, variance)
@@ -174,9 +180,11 @@ class _Sums(NamedTuple):
         )
 
 
-def _sums(block: RowBlock, family: Family, coef: Floats, step: Floats | None) -> _Sums:
+def _sums(
+    block: RowBlock, family: Family, least: float, coef: Floats, step: Floats | None
+) -> _Sums:
     """`step` is how `coef` was reached. Without one, the pass starts cold from the responses."""
-    working, is_moving = _reweigh(block, family, coef, cold=step is None), False
+    working, is_moving = _reweigh(block, family, least, coef, cold=step is None), False
     values = block.values[:, : len(coef) + 1]
     if step is not None and block.weights is not None:
         # A separated case of little weight barely shows in the deviance, so it is watched itself.
@@ -218,7 +226,8 @@ def cold_start(model: ModelFrame, shift: Floats) -> Coefficients:
     """The weighted least-squares fit to a linear predictor that is near every response."""
     flat = Coefficients(shift, np.zeros(len(shift) + 1))
     summary = _summarise(model, flat, _pass(model, flat, None), _Rough)
-    summary.rows = None
+    # With no rows to go back to, a ridge keeps rounding out of nearly dependent columns' slopes.
+    summary.rows, summary.gram = None, summary.gram + ALIASED * np.eye(len(summary.gram))
     return _whole(solve(summary, np.arange(len(shift))), shift)
 
 
@@ -246,9 +255,11 @@ def maximise(
     is_refined = sums.has_certain_cases and solution.triangle.risk > _ROUGH_RISK
     if solution.triangle.risk > summary.risk_allowed and not is_refined:
         solution = solve(summary, np.arange(summary.width))
-    if len(solution.columns) < summary.width:
-        raise NotConvergedError
     deviance = sums.deviance - float(last.decrement[0]) if sums.deviance > 1e-8 * unit else 0.0
+    if len(solution.columns) < summary.width:
+        # Only certain cases keep some nearly dependent columns apart, so they need more weight.
+        floored = model._replace(least_variance=CERTAIN / 2)
+        return step_at(floored, coefficients)._replace(deviance=deviance)
     return Maximum(model, summary, solution, deviance, sums.has_certain_cases)
 
 
@@ -259,10 +270,10 @@ def step_at(model: ModelFrame, coefficients: Coefficients) -> Maximum:
     solution = solve(summary, np.arange(summary.width), refine=False)
     if len(solution.columns) < summary.width:
         raise NotConvergedError
-    gap = coefficients.values - _whole(solution, coefficients.shift).values
+    gap = _decrement(summary, solution, coefficients, _whole(solution, coefficients.shift))
     coef = coefficients.about(solution.shift[:-1]).values
     coef[0] -= solution.shift[-1]
-    solution = solution._replace(coef=coef, rss=solution.rss + gap @ sums.cross[:-1, :-1] @ gap)
+    solution = solution._replace(coef=coef, rss=solution.rss + gap)
     return Maximum(model, summary, solution, sums.deviance, sums.has_certain_cases)
 
 
@@ -302,8 +313,7 @@ class _Steps:
         solution = solve(summary, np.arange(width))
         self.latest = here, sums, solution
         ahead = _whole(solution, here.shift)
-        change = ahead.values - here.values
-        decrement = float(change @ sums.cross[:-1, :-1] @ change)
+        decrement = _decrement(summary, solution, here, ahead)
         tolerance = TOLERANCE * self._unit
         if sums.is_moving:
             tolerance = -math.inf
@@ -318,8 +328,23 @@ class _Steps:
         )
 
 
+def _decrement(
+    summary: Summary, solution: Solution, here: Coefficients, ahead: Coefficients
+) -> float:
+    """The weighted sum of squares of the change in the linear predictor, about one shift.
+
+    It comes from the factor. Nearly dependent columns' cross-products can even make it negative.
+    """
+    change = ahead.values - here.values
+    along = solution.triangle.upper[:, :-1] @ (change[1:] * summary.scale[:-1])
+    level = change[0] + summary.moments.offset[:-1] @ change[1:]
+    return float(along @ along + summary.intercept * summary.weight * level**2)
+
+
 def _pass(model: ModelFrame, coefficients: Coefficients, step: Floats | None) -> _Sums:
-    part = partial(_sums, family=model.family, coef=coefficients.values, step=step)
+    part = partial(
+        _sums, family=model.family, least=model.least_variance, coef=coefficients.values, step=step
+    )
     return model.fold(coefficients.shift, part, _Sums.merged)
 
 

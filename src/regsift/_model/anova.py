@@ -10,6 +10,7 @@ import numpy as np
 from regsift._arrays import Floats, Ints
 from regsift._formula.design import Design
 from regsift._linalg.summary import Summary
+from regsift._linalg.tolerances import VALUE_NOISE
 from regsift._linalg.triangular import TriangularFactor
 from regsift._model.equations import Dependency, tangled_terms
 
@@ -46,12 +47,14 @@ def adjusted(
 
     def lost(dropped: list[int]) -> Floats:
         """The directions that go with these terms: along their rows of R⁻¹, less any stand-in's."""
-        basis = np.linalg.qr(np.vstack([inverse[owners == term] for term in dropped]).T)[0]
+        basis, upper = np.linalg.qr(np.vstack([inverse[owners == term] for term in dropped]).T)
         if tangled.isdisjoint(dropped):
             return basis
         stand_ins = aliased[~np.isin(design.owners[columns[aliased]], dropped)]
         values, noise = triangle.upper[:-1, stand_ins], summary.noise[columns]
         noise = noise[stand_ins] + noise[triangle.kept] @ np.abs(inverse @ values)
+        # Rows that are nearly parallel, as a year's with its interactions, magnify the rounding.
+        noise += VALUE_NOISE * np.linalg.norm(np.linalg.inv(upper / np.linalg.norm(upper, axis=0)))
         directions, lengths, _ = np.linalg.svd(basis.T @ values / noise)
         return basis @ directions[:, np.count_nonzero(lengths > 1) :]
 

@@ -55,9 +55,12 @@ class GeneralisedFitView(GeneralisedFit):
             if not isinstance(fit, FirthFit):
                 note = "These tests and intervals are Wald's, pooled over the imputations."
             elif fit.is_small:
-                ends = np.transpose([*map(fit.limits_of, rows.tolist())])
-                p = np.array([*map(fit.p_of, rows.tolist())])
-                note = f"{option('firth', True)} gives the whole model, and predicts from it."
+                try:
+                    limits = np.transpose([*map(fit.limits_of, rows.tolist())])
+                    ends, p = limits, np.array([*map(fit.p_of, rows.tolist())])
+                    note = f"{option('firth', True)} gives the whole model, and predicts from it."
+                except ModelError:
+                    note = "These tests and intervals are Wald's, as a profile did not settle."
             figures = np.vstack([estimated.values[rows], estimated.errors[rows], p, ends])
         estimate, se, p, low, high = figures
         with np.errstate(over="ignore"):

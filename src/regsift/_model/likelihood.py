@@ -130,7 +130,7 @@ def explaining_divergence(family: Family) -> Iterator[None]:
     except irls.NotConvergedError:
         raise ModelError(
             f"The {family.adjective} fit did not settle. Look for extreme values in "
-            "the terms, the weights and any offset, or use fewer terms."
+            "the terms, the weights and any offset, and for terms that others all but determine."
         ) from None
 
 
