@@ -15,7 +15,7 @@ from regsift._formula.design import Level
 from regsift._formula.syntax import Expression, columns_in, spell
 from regsift._formula.variables import evaluate
 from regsift._io.dataset import Dataset, Factor
-from regsift._linalg.cholesky import forward_solve
+from regsift._linalg.cholesky import forward_solve, whitener
 from regsift._model.blocks import blocks_in
 from regsift._model.coding import Multiplicand, multiplied
 from regsift._model.fit import Fit
@@ -146,8 +146,8 @@ class Quadratic:
 def _with_outermost(sample: Sample, variables: Sequence[Expression], drawn: Floats) -> Floats:
     """Points drawn from streamed rows, and those that set the ranges and the ellipsoid."""
     centre = drawn.mean(axis=0)
-    whitener = forward_solve((drawn - centre).T @ (drawn - centre), np.eye(len(variables)))[0].T
-    scorer = partial(_outwardness, variables=variables, centre=centre, whitener=whitener)
+    inverse = whitener((drawn - centre).T @ (drawn - centre)).T
+    scorer = partial(_outwardness, variables=variables, centre=centre, whitener=inverse)
     found = sample.with_extremes(scorer)[0]
     assert found.dataset is not None
     return _points(found.dataset, found.rows("A surface"), variables)
