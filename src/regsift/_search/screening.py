@@ -32,7 +32,7 @@ class Screening(Procedure):
     def reasons(self) -> tuple[str, str]:
         return (
             "related alone, but other terms carry the same information",
-            "too weak alone, and clear only beside the other terms",
+            "too weak alone to pass",
         )
 
     def select(self, problems: Batch) -> Bools:
