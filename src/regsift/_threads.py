@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# The BLAS thread count belongs to the whole process, so only one caller at a time may set it.
-_taken = Lock()
+_taken, _counting = Lock(), Lock()
+# The BLAS thread count belongs to the whole process, so the last caller to finish restores it.
+_limits: list[Any] = []
 
 
 def cores() -> int:
@@ -31,6 +32,19 @@ def _blas() -> Any:
 
 
 @contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On small matrices more threads gain nothing, and they spin on in the way of our own."""
+    with _counting:
+        _limits.append(None if _limits else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _counting:
+            if (first := _limits.pop()) is not None:
+                first.restore_original_limits()
+
+
+@contextmanager
 def cores_taken() -> Iterator[bool]:
     """While other threads fill the cores, BLAS and `side_by_side` keep to their caller's thread.
 
@@ -40,7 +54,7 @@ def cores_taken() -> Iterator[bool]:
         yield False
         return
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             yield True
     finally:
         _taken.release()

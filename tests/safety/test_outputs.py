@@ -16,7 +16,7 @@ import regsift as rs
 from regsift._cli.main import COMMANDS, main
 from regsift._progress import task, watched_by
 from regsift._report.save import EXTENSIONS
-from regsift._threads import side_by_side
+from regsift._threads import _blas, one_blas_thread, side_by_side
 from regsift.errors import SaveError
 from tests.support import EXAMPLES
 
@@ -220,3 +220,15 @@ def test_where_no_blas_is_found(monkeypatch):
 
     monkeypatch.setattr(_threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
     assert _threads.side_by_side(abs, [-1, -2]) == [1, 2]
+
+
+def test_the_threads_of_blas_come_back_whichever_caller_finishes_first():
+    def counts():
+        return {pool["num_threads"] for pool in _blas().select(user_api="blas").info()}
+
+    with _blas().limit(limits=2, user_api="blas"):
+        before, first, second = counts(), one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert counts() <= {1}
+        second.__exit__(None, None, None)
+        assert counts() == before

@@ -15,7 +15,7 @@ from regsift._search.procedure import Procedure
 
 # With this many rows for each candidate, a search has little room to flatter itself.
 _AMPLE_ROWS = 10
-_WORK, _FEWEST_FOLDS = 1e9, 10
+_WORK, _FEWEST_FOLDS = 3e8, 10
 
 
 def variance_after_selection(

@@ -6,7 +6,6 @@ a few thousand cases are held. More come to a few rows for each group, or to the
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from regsift._glm.problems import GlmProblems
 from regsift._inference.related import Neighbours
 from regsift._inference.spread import ByGroup, ByRow, BySandwich, Spread
 from regsift._inference.working import RerunRows
+from regsift._linalg.cholesky import whitener
 from regsift._linalg.problems import Problems
 from regsift._linalg.resamples import coordinates, in_coordinates
 from regsift._linalg.residuals import FULL_LEVERAGE, cases
@@ -255,8 +255,8 @@ class Linearised:
         meat, neighbours = summary.rows.fold(everything, shift, part, _merged_scores)
         if basis is None:
             kept, scale = summary.full.kept, summary.scale[summary.full.kept, None]
-            whitener = summary.full.inverse / scale
-            return whitener.T @ meat[np.ix_(1 + kept, 1 + kept)] @ whitener, neighbours
+            inverse = summary.full.inverse / scale
+            return inverse.T @ meat[np.ix_(1 + kept, 1 + kept)] @ inverse, neighbours
         return meat[1:-1, 1:-1], neighbours
 
     def _dependent_meat(self) -> Floats:
@@ -311,11 +311,9 @@ def _canonical(values: Floats, residual: Floats, groups: Ints | None) -> Ints:
     unit = np.arange(len(residual)) if groups is None else np.unique(groups, return_inverse=True)[1]
     size = np.sqrt(np.bincount(unit, residual**2)).round(10)
     keys = [size]
-    if len(np.unique(size)) < len(size):
-        columns = values[:-1] / np.maximum(np.linalg.norm(values[:-1], axis=1), 1e-300)[:, None]
-        _, lengths, axes = np.linalg.svd(columns, full_matrices=False)
-        leverage = np.sum(axes[lengths > math.sqrt(ALIASED)] ** 2, axis=0)
-        keys.insert(0, np.bincount(unit, leverage).round(9))
+    if len(np.unique(size)) < len(size) and len(values) <= len(residual):
+        positions = whitener(values[:-1] @ values[:-1].T) @ values[:-1]
+        keys.insert(0, np.bincount(unit, np.sum(positions**2, axis=0)).round(6))
     return np.lexsort([unit, *(key[unit] for key in (*keys, np.bincount(unit)))])
 
 

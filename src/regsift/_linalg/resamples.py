@@ -16,6 +16,8 @@ from regsift._linalg.summary import Summary
 from regsift._linalg.triangular import square_root
 from regsift._threads import side_by_side
 
+_CACHED_CELLS = 2**16
+
 
 class ResampledProblems(NamedTuple):
     """A batch of problems. `means` are those of their scaled [X, y], about the data's own."""
@@ -66,7 +68,9 @@ class Resamples(ABC):
         summary, sums, n = self.summary, self.sums(counts), counts @ self.cases
         means = sums[:, 0, 1:] * (summary.intercept / sums[:, 0, :1])
         grams = sums[:, 1:, 1:]
-        grams -= sums[:, 1:, :1] * means[:, None]
+        size = max(_CACHED_CELLS // sums[0].size, 1)
+        for at in (slice(first, first + size) for first in range(0, len(sums), size)):
+            grams[at] -= sums[at, 1:, :1] * means[at, None]
         if not summary.is_ill_conditioned:
             return ResampledProblems(Problems.from_grams(summary, grams, n), means)
         roots = square_root(grams) @ summary.root

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,8 +13,10 @@ from regsift._arrays import Floats
 from regsift._progress import as_one_step, task
 from regsift._sample.sample import Sample
 from regsift._sample.units import Units
+from regsift._threads import one_blas_thread
 
 Drawn = TypeVar("Drawn")
+_SMALL_CELLS = 1_000_000
 
 
 class Resampler:
@@ -33,7 +36,7 @@ class Resampler:
 
     def bootstrap(self, statistic: Callable[[Floats], Any], repeats: int, label: str) -> Floats:
         """The statistic is given how many times each unit was drawn, as resample × unit."""
-        return _run(statistic, self.units.bootstrap(repeats, self.random), repeats, label)
+        return self._run(statistic, self.units.bootstrap(repeats, self.random), repeats, label)
 
     def held_out(self, folds: int, rounds: int) -> Floats:
         """The counts that each fold holds out, as round × fold × unit."""
@@ -44,7 +47,7 @@ class Resampler:
         units = self.units
         held = self.held_out(folds, rounds).reshape(-1, len(units))
         batches = np.split(held, range(units.batch, len(held), units.batch))
-        found = _run(statistic, batches, len(held), "Cross-validating")
+        found = self._run(statistic, batches, len(held), "Cross-validating")
         return found.reshape(rounds, folds, *found.shape[1:])
 
     def simulate(
@@ -57,17 +60,22 @@ class Resampler:
     ) -> Floats:
         """`draw` makes that many data sets from some model, at most `batch` at a time."""
         sizes = (min(batch, repeats - done) for done in range(0, repeats, batch))
-        return _run(statistic, map(draw, sizes), repeats, label)
+        return self._run(statistic, map(draw, sizes), repeats, label)
+
+    def _run(
+        self, statistic: Callable[[Drawn], Any], batches: Iterable[Drawn], total: int, label: str
+    ) -> Floats:
+        """The statistic of each batch, with one line of progress for them all."""
+        found, done = [], 0
+        with task(label, total) as advance, blas_for(self.sample):
+            for batch in batches:
+                with as_one_step():
+                    found.append(statistic(batch))
+                advance(done := done + len(found[-1]))
+        return np.concatenate(found)
 
 
-def _run(
-    statistic: Callable[[Drawn], Any], batches: Iterable[Drawn], total: int, label: str
-) -> Floats:
-    """The statistic of each batch, with one line of progress for them all."""
-    found, done = [], 0
-    with task(label, total) as advance:
-        for batch in batches:
-            with as_one_step():
-                found.append(statistic(batch))
-            advance(done := done + len(found[-1]))
-    return np.concatenate(found)
+def blas_for(sample: Sample) -> AbstractContextManager[None]:
+    """As many threads as repay their cost in long work on a table of this size."""
+    summary = sample.summary
+    return one_blas_thread() if summary.n * summary.width <= _SMALL_CELLS else nullcontext()

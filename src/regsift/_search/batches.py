@@ -24,7 +24,7 @@ from regsift._threads import cores, side_by_side
 
 Batch: TypeAlias = Problems | GlmProblems
 
-_PIECE_CELLS = 2**21
+_PIECE_CELLS, _FEWEST_SHARED = 2**21, 2**18
 
 
 class FittedModels(NamedTuple):
@@ -79,9 +79,9 @@ def in_pieces(work: Callable[[Batch], Bools], problems: Batch, starts: Ints) -> 
     if problems.gram is None and len(problems.as_rows()[0]) == 1:
         # Each step reads all of a wide table, so more problems should share that.
         size = max(size, min(16 * _PIECE_CELLS // (problems.width * HISTORY), 64))
-    if is_worth_compiling(problems.take(slice(share := -(-len(problems) // cores()))), starts):
+    if is_worth_compiling(problems, starts):
         # Compiled code frees the other cores, so even a small batch is shared out.
-        size = min(size, share)
+        size = min(size, max(-(-len(problems) // cores()), _FEWEST_SHARED // width**2, 1))
     firsts = range(0, len(problems), size)
     return np.vstack(side_by_side(lambda at: work(problems.take(slice(at, at + size))), firsts))
 

@@ -9,7 +9,7 @@ from regsift._linalg.dense import DenseSweep
 from regsift._linalg.problems import Problems
 from regsift._search.scorer import LeastSquaresScorer
 
-_FEWEST_COLUMNS, _BREAK_EVEN, _MOST_COLUMNS, _LEAST_CELLS = 40, 250, 1_500, 30_000
+_FEWEST_COLUMNS, _BREAK_EVEN, _MOST_COLUMNS = 40, 250, 1_500
 
 
 class DenseScorer(LeastSquaresScorer):
@@ -45,9 +45,8 @@ def suits_dense(starts: Ints) -> bool:
 
 
 def is_worth_compiling(problems: Problems, starts: Ints) -> bool:
-    """Whether a search of this batch repays the half second that numba takes to load."""
-    is_large = problems.gram is not None and len(problems) * problems.width**2 >= _LEAST_CELLS
-    return is_large and not problems.is_ill_conditioned and suits_dense(starts)
+    """Whether a search, with its reruns, repays the half second that numba takes to load."""
+    return problems.gram is not None and not problems.is_ill_conditioned and suits_dense(starts)
 
 
 def least_squares_scorer(

@@ -239,11 +239,12 @@ class Diagnosis(Result):
         """Whether a square passes HC3 too: scatter that grows with a predictor mimics a curve."""
         tests = self.square_tests
         is_classical = self.sample.family.is_linear and not self.fit.robust
-        if is_classical and self.sample.spec.robust != "none":
-            likely = np.flatnonzero(tests.p * len(tests.p) < ALARM)
-            robust = checks.robust_curvature(self.tested, tests, likely)
-            tests = tests._replace(p=np.maximum(tests.p, robust.p))
-        return tests.overall().p < ALARM
+        if not is_classical or self.sample.spec.robust == "none":
+            return tests.overall().p < ALARM
+        # Each takes a refit, so the likeliest go first.
+        order, bar = np.argsort(tests.p), ALARM / max(len(tests.p), 1)
+        likely = order[tests.p[order] < bar, None]
+        return any(checks.robust_curvature(self.tested, tests, at).p[at] < bar for at in likely)
 
     @cached_property
     def checks(self) -> dict[str, checks.Check]:
