@@ -12,6 +12,7 @@ from scipy import optimize, special, stats
 import regsift as rs
 from regsift._inference.held_out import HeldOutFold, ProbabilityScores
 from regsift._model.calibration import Outcomes
+from regsift._model.firth import FirthFit
 from regsift.errors import DataError, ModelError, OptionError
 from tests.support import run_r
 
@@ -163,6 +164,17 @@ def test_a_separated_fit_shows_firths_estimates(family):
     assert fit.equation.endswith("(Firth's estimates)")
     assert "undefined" not in str(fit) + str(study)
     assert "the ratio is Firth's" in str(study)
+
+
+def test_walds_figures_stand_in_for_a_profile_that_does_not_settle(monkeypatch):
+    def unsettled(*_):
+        raise ModelError("The fit did not settle.")
+
+    monkeypatch.setattr(FirthFit, "limits_of", unsettled)
+    fit = rs.fit(DATA, "ill ~ a + ward")
+    [row] = fit.firth_estimates.to_dicts()
+    assert math.log(row["ratio_low"]) == approx(row["estimate"] - 1.959964 * row["se"])
+    assert "are Wald's" in str(fit)
 
 
 def test_counts_that_are_not_overdispersed_give_the_poisson_fit(tmp_path):

@@ -92,8 +92,8 @@ Royston Rubin rule Run run R² s saddle safe same sample sampled Sampling sandwi
 Saved saved saw Say say scale scatter Scheffé screen Screening screening SD sd SE se Search search
 searched Searching second See see Seed seed seeing seemed seen Select select Selected selected
 Selecting selection Semipartial semipartial sense Separate separate separated separately Separation
-separation Seq Set set setting several Severe severe shape Shapiro Shapley shapley Share share
-Shared should show Showing Shown shown shrink Shrinking Shrinks shrunk Shrunken side sign
+separation Seq Set set setting settle several Severe severe shape Shapiro Shapley shapley Share
+share Shared should show Showing Shown shown shrink Shrinking Shrinks shrunk Shrunken side sign
 significant similar simple simplest since single Size sizes skewed slight Slope slope SLSQP small
 smaller smooth Snell So so Solid solid Some some sooner sort sorted sought sound Source source spans
 Spearman spearman spline Square square SS Stability stable stacked stalled stalls stand Standard
