@@ -19,8 +19,8 @@ _MOST_PASSES = 15
 _TOGETHER = 16
 
 
-def constrained_deviances(maximum: Maximum, held: Sequence[Ints]) -> Floats:
-    """The deviance with each set of coefficients held at zero, or NaN where it did not settle.
+def constrained_deviances(maximum: Maximum, held: Sequence[Floats]) -> Floats:
+    """The deviance with each set of combinations of the slopes held at zero. NaN did not settle.
 
     All the models share each pass, and all step by the Hessian at the maximum. That is the
     identity in the whitener's coordinates, so a step is the gradient, less its part along the
@@ -34,8 +34,8 @@ def constrained_deviances(maximum: Maximum, held: Sequence[Ints]) -> Floats:
     for size in set(sizes.tolist()):
         alike = np.flatnonzero(sizes == size)
         zeros = np.array([held[at] for at in alike.tolist()])
-        basis, triangle = np.linalg.qr(whitener[zeros].mT)
-        moves = basis @ np.linalg.solve(triangle.mT, coefficients.values[zeros, None])
+        basis, triangle = np.linalg.qr((zeros @ whitener[1:]).mT)
+        moves = basis @ np.linalg.solve(triangle.mT, zeros @ coefficients.values[1:, None])
         bases[np.repeat(sizes == size, sizes)], start[alike] = (
             np.vstack([*basis.mT]),
             -moves[..., 0],

@@ -14,6 +14,7 @@ from regsift._glm.constrained import constrained_deviances, profile_limit
 from regsift._glm.irls import Maximum
 from regsift._glm.separation import Separation, separation
 from regsift._linalg.solve import Solution
+from regsift._model.constraints import zero_without
 from regsift._model.equations import dependencies, tangled_terms
 from regsift._model.likelihood import Likelihood
 from regsift._stats.tails import t_multiplier
@@ -54,13 +55,15 @@ class NestedModels:
         """The deviance and number of slopes with each of these sets of terms left out."""
         design, columns, separated = self._design, self._linear.columns, self.separation
         owners = design.owners[columns]
-        held = [1 + np.concatenate([(owners == t).nonzero()[0] for t in ts]) for ts in dropped]
         sample, everything = self._likelihood.sample, design.columns_of(self._chosen)
         aliases = dependencies(sample.summary, everything, self._linear.triangle)
         tangled = tangled_terms(design, aliases)
-        refitted = tangled.union(owners[separated.unbounded[1:]].tolist() if separated else ())
-        near = [at for at, terms in enumerate(dropped) if terms.isdisjoint(refitted)]
-        deviances = np.full(len(dropped), np.nan)
+        given, scale = (design, sample.summary, columns, aliases), sample.summary.scale[columns]
+        held = [zero_without(terms, *given) * scale for terms in dropped]
+        refitted = set(owners[separated.unbounded[1:]].tolist() if separated else ())
+        refitted |= tangled if separated else set()
+        near = [at for at, ts in enumerate(dropped) if len(held[at]) and ts.isdisjoint(refitted)]
+        deviances = np.where([len(zeros) for zeros in held], np.nan, self._maximum.deviance)
         deviances[near] = constrained_deviances(self._maximum, [held[at] for at in near])
         if separated and separated.cases >= sample.n and not self._maximum.deviance:
             # Any model that keeps the separating terms is perfect too.

@@ -8,10 +8,9 @@ import numpy as np
 
 from regsift._arrays import Floats
 from regsift._covariance.estimates import Estimates, WaldTest
+from regsift._model.constraints import NEGLIGIBLE, null_space, zero_without
 from regsift._model.fit import Fit
 from regsift._report.document import Column
-
-_NEGLIGIBLE = 1e-7
 
 
 def overall_test(fit: Fit) -> WaldTest:
@@ -35,7 +34,7 @@ def term_tests(fit: Fit) -> list[WaldTest]:
         higher = above[term]
         own = _without(fit, [term, *higher])
         if len(higher) and len(held := _without(fit, higher)):
-            own = _null_space(held @ own.T) @ own
+            own = null_space(held @ own.T) @ own
             root = np.nan_to_num(slopes.root)
             own -= np.linalg.lstsq((held @ root).T, (own @ root).T, rcond=1e-10)[0].T @ held
         tests.append(_tested(slopes, own))
@@ -44,7 +43,7 @@ def term_tests(fit: Fit) -> list[WaldTest]:
 
 def span_test(fit: Fit, span: Floats) -> WaldTest:
     """That the slopes of columns of unit length are a combination of the columns of `span`."""
-    return _tested(_slopes(fit), _null_space(span.T))
+    return _tested(_slopes(fit), null_space(span.T))
 
 
 def error_df(tests: Sequence[WaldTest], blank: int = 0) -> Column:
@@ -70,30 +69,11 @@ def _slopes(fit: Fit) -> Estimates:
 
 
 def _without(fit: Fit, terms: Collection[int]) -> Floats:
-    """Orthonormal combinations of the slopes that are zero in the model without these terms."""
-    columns, owners, scale = (
-        fit.solution.columns,
-        fit.sample.design.owners,
-        fit.sample.summary.scale,
-    )
-    own = np.flatnonzero(np.equal.outer(list(terms), owners[columns]).any(axis=0))
-    # Another term's aliased column can stand in for the combination that it equals.
-    stand_ins = [found for found in fit.dependencies if owners[found.column] not in terms]
-    equals = np.zeros((len(stand_ins), len(scale)))
-    for row, (column, others, slopes, _) in zip(equals, stand_ins, strict=True):
-        row[others] = slopes * scale[others] / scale[column]
-    free = _null_space(equals[:, columns[own]]) if stand_ins else np.eye(len(own))
-    weights = np.zeros((len(free), len(columns)))
-    weights[:, own] = free
-    return weights
-
-
-def _null_space(matrix: Floats) -> Floats:
-    _, sizes, rows = np.linalg.svd(matrix)
-    return rows[np.count_nonzero(sizes > _NEGLIGIBLE) :]
+    design, summary = fit.sample.design, fit.sample.summary
+    return zero_without(terms, design, summary, fit.solution.columns, fit.dependencies)
 
 
 def _tested(slopes: Estimates, weights: Floats) -> WaldTest:
-    is_unbounded = (np.abs(weights[:, np.isnan(slopes.values)]) > _NEGLIGIBLE).any()
+    is_unbounded = (np.abs(weights[:, np.isnan(slopes.values)]) > NEGLIGIBLE).any()
     test = slopes.combined(weights).wald() if len(weights) and not is_unbounded else None
     return test or WaldTest(np.nan, len(weights), np.nan)
