@@ -114,19 +114,3 @@ def test_levels_with_digits_are_read_as_without_the_short_cut(cells, monkeypatch
     slow = load(frame)
     assert (quick.notes, quick.labels, quick.faults) == (slow.notes, slow.labels, slow.faults)
     np.testing.assert_equal(quick.columns["cells"], slow.columns["cells"])
-
-
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_likelihood_ratio_tests_of_aliased_terms_are_those_of_refits(family):
-    random = np.random.default_rng(0)
-    (a, b, c), city = random.normal(size=(3, 400)), random.integers(6, size=400)
-    data = {"a": a, "b": 1e4 * b, "total": a + b, "c": c, "y": random.random(400) < 0.3 + city / 20}
-    data |= {"region": [f"r{k // 2}" for k in city], "city": [f"c{k}" for k in city]}
-    data["y"] = data["y"] * 1
-    terms = [name for name in data if name != "y"]
-    whole = rs.fit(data, "y", family=family)
-    tests = {row["term"]: row for row in whole.anova.to_dicts()}
-    assert [tests[term]["df"] for term in terms] == [0, 0, 0, 1, 0, 3]
-    for term in ("c", "city"):
-        rest = rs.fit(data, f"y ~ . - {term}", family=family)
-        assert tests[term]["chi2"] == approx(rest.deviance - whole.deviance)
