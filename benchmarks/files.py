@@ -3,6 +3,7 @@
 # ruff: noqa: B023 (each function is called before its loop moves on)
 
 import sys
+from functools import cache, partial
 
 import polars as pl
 
@@ -79,24 +80,20 @@ def commands():
 
 
 def streaming():
-    """`regsift stepwise` on files that it streams, of 50 predictors."""
+    """Streamed files of 50 predictors: the selection, and `regsift stepwise` with its verdicts."""
     for copies in (1, 3, 10):
         path = table(1_000_000, 50, copies=copies)
         total = (
             "import polars as pl, sys; pl.scan_csv(sys.argv[1]).sum().collect(engine='streaming')"
         )
         peak = peak_megabytes("stepwise", path, "y")
-        job = (
-            f"{copies * 1_000_000:,} rows, {path.stat().st_size / 1e9:.1f} GB (peak {peak:.0f} MB)"
-        )
+        job = f"{copies * 1_000_000:,} rows, {path.stat().st_size / 1e9:.1f} GB"
+        floor = cache(partial(command, sys.executable, "-c", total, path, fewest=2))
+        chosen = "import regsift, sys; regsift.stepwise(sys.argv[1], 'y').fit.se"
+        ours = command(sys.executable, "-c", chosen, path, fewest=2)
+        yield Line(f"Selecting, {job}", "a polars streaming sum", ours, floor)
         ours = regsift_command("stepwise", path, "y", fewest=2)
-        yield Line(
-            job,
-            "a polars streaming sum",
-            ours,
-            lambda: command(sys.executable, "-c", total, path, fewest=2),
-            1 / 1.3 if copies == 10 else None,
-        )
+        yield Line(f"With verdicts (peak {peak:.0f} MB)", "the same", ours, floor)
     path.unlink()
 
 

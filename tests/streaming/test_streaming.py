@@ -1,3 +1,5 @@
+import gc
+import weakref
 from contextlib import nullcontext
 
 import numpy as np
@@ -76,6 +78,27 @@ def test_the_drawn_rows_are_named_by_their_lines(file, monkeypatch):
     lazy = prepare(FRAME.lazy(), Request("y ~ site + x + far", weights="w"))
     assert lazy.subsample.dataset.index == (rows + 1).tolist()
     assert prepare(FRAME, Request("y ~ x")).subsample is None
+
+
+@pytest.mark.parametrize("options", MODELS, ids=lambda options: options["model"])
+def test_a_batch_is_freed_without_waiting_for_the_garbage_collector(options, file, monkeypatch):
+    made, batches_of = [], stream.batches_of
+
+    def watched(*arguments):
+        for batch in batches_of(*arguments):
+            made.append(weakref.ref(batch))
+            yield batch
+
+    monkeypatch.setattr(stream, "batches_of", watched)
+    gc.disable()
+    try:
+        fit = rs.fit(file, **options)
+        assert str(fit)
+        assert fit.to_dict()
+        assert len(made) > 3
+        assert sum(batch() is not None for batch in made) <= 1
+    finally:
+        gc.enable()
 
 
 def test_one_pass_to_select_and_one_more_for_the_verdicts(file):

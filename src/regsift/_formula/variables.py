@@ -37,21 +37,24 @@ def evaluate_all(
 ) -> dict[Expression, Values]:
     """As `evaluate`. The columns of a basis are worked out together."""
     bases: dict[Call, dict[str, Floats]] = {}
+    return {variable: _values(variable, dataset, learnt, bases) for variable in variables}
 
-    def values(variable: Expression) -> Values:
-        match variable:
-            case str():
-                return dataset.column(variable)
-            case Call("factor", (column, *_)):
-                return as_factor(values(column))
-            case Call("[", (Call() as call, Quoted(name))):
-                if call not in bases:
-                    names = TRANSFORMS[call.function].column_names(call)
-                    bases[call] = dict(zip(names, _computed(call, dataset, learnt), strict=True))
-                return bases[call][name]
-        return arithmetic(variable, dataset, learnt)
 
-    return {variable: values(variable) for variable in variables}
+def _values(
+    variable: Expression, dataset: Dataset, learnt: Learnt, bases: dict[Call, dict[str, Floats]]
+) -> Values:
+    """As a closure this would refer to itself, and so keep every streamed batch alive."""
+    match variable:
+        case str():
+            return dataset.column(variable)
+        case Call("factor", (column, *_)):
+            return as_factor(_values(column, dataset, learnt, bases))
+        case Call("[", (Call() as call, Quoted(name))):
+            if call not in bases:
+                names = TRANSFORMS[call.function].column_names(call)
+                bases[call] = dict(zip(names, _computed(call, dataset, learnt), strict=True))
+            return bases[call][name]
+    return arithmetic(variable, dataset, learnt)
 
 
 def arithmetic(expression: Expression, dataset: Dataset, learnt: Learnt) -> Floats:
