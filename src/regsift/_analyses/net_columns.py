@@ -16,7 +16,7 @@ from regsift._linalg.triangular import TriangularFactor, from_columns
 class NetColumns(NamedTuple):
     """The columns, with each power and interaction residualised on its lower-order terms.
 
-    The model is the same, but how its terms overlap no longer depends on any variable's zero.
+    The model is the same, but how its terms overlap does not depend on any variable's zero.
 
     Attributes:
         root, noise: As the summary's. A column aliased with its lower-order terms stays as it

@@ -6,7 +6,7 @@ factorising those blocks at every step costs several times the arithmetic.
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from types import ModuleType
 
 import numpy as np
@@ -26,7 +26,7 @@ def _kernel() -> ModuleType:
     return dense_kernel
 
 
-@cache
+@lru_cache(maxsize=4)
 def _places(width: int) -> Ints:
     """Where each entry of a matrix is packed. Those of the diagonal are not."""
     places = np.zeros((width, width), dtype=np.intp)

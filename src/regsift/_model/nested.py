@@ -60,8 +60,7 @@ class NestedModels:
         tangled = tangled_terms(design, aliases)
         given, scale = (design, sample.summary, columns, aliases), sample.summary.scale[columns]
         held = [zero_without(terms, *given) * scale for terms in dropped]
-        refitted = set(owners[separated.unbounded[1:]].tolist() if separated else ())
-        refitted |= tangled if separated else set()
+        refitted = tangled.union(owners[separated.unbounded[1:]].tolist()) if separated else set()
         near = [at for at, ts in enumerate(dropped) if len(held[at]) and ts.isdisjoint(refitted)]
         deviances = np.where([len(zeros) for zeros in held], np.nan, self._maximum.deviance)
         deviances[near] = constrained_deviances(self._maximum, [held[at] for at in near])

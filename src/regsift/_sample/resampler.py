@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -66,16 +66,11 @@ class Resampler:
         self, statistic: Callable[[Drawn], Any], batches: Iterable[Drawn], total: int, label: str
     ) -> Floats:
         """The statistic of each batch, with one line of progress for them all."""
-        found, done = [], 0
-        with task(label, total) as advance, blas_for(self.sample):
+        found, done, summary = [], 0, self.sample.summary
+        is_small = summary.n * summary.width <= _SMALL_CELLS
+        with task(label, total) as advance, one_blas_thread() if is_small else nullcontext():
             for batch in batches:
                 with as_one_step():
                     found.append(statistic(batch))
                 advance(done := done + len(found[-1]))
         return np.concatenate(found)
-
-
-def blas_for(sample: Sample) -> AbstractContextManager[None]:
-    """As many threads as repay their cost in long work on a table of this size."""
-    summary = sample.summary
-    return one_blas_thread() if summary.n * summary.width <= _SMALL_CELLS else nullcontext()
